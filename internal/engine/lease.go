@@ -1,0 +1,331 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/relock-go/relock/internal/errs"
+	"github.com/relock-go/relock/internal/schedule"
+	"github.com/relock-go/relock/internal/wire"
+)
+
+// lostPeriods is how many watchdog periods a lost hold stays with an owner that never releases it.
+const lostPeriods = 10
+
+// margin is the part of a lease that its holder does not use: 1% for clocks that run at
+// different rates, and a little for rounding and for a timer to fire.
+func margin(lease time.Duration) time.Duration {
+	return lease/100 + min(lease/10, 20*time.Millisecond) + time.Millisecond
+}
+
+// padded is a lease that leaves d after its margin.
+func padded(d time.Duration) time.Duration { return d + d/50 + 25*time.Millisecond }
+
+// trustedUntil counts from when the request was sent. Counting from its reply would let a slow
+// network keep us believing in a lease that Redis has already given to someone else.
+func trustedUntil(sentAt time.Time, lease time.Duration) time.Time {
+	return sentAt.Add(lease - margin(lease))
+}
+
+// lease is a single hold's state, guarded by its engine's mutex. Its times count from since.
+type lease struct {
+	*target
+	id, owner, label string
+	token            int64
+	since            time.Time
+
+	trusted atomic.Int64  // until when the holder may act; read without the mutex
+	ends    time.Duration // until when the confirmed lease could be trusted, if nobody cut it
+	expires time.Duration // when that lease is over in Redis
+	maxHold time.Duration // or 0
+	renewAt time.Duration
+	task    schedule.Task
+
+	site    *site // nil once the hold has ended
+	inAll   link[*Hold]
+	inStack link[*Hold]
+	lost    error
+	lostAt  time.Duration
+
+	fixed, minHold, inDo, private bool
+	listed                        bool // still in its owner's stack
+	swept                         bool // lost, and its release already sent
+	released                      bool
+}
+
+func (w *waiter) newHold(c *wire.Call, now time.Time) *Hold {
+	e, s := w.engine, w.line.site
+	h := &Hold{base: w.ctx, lease: lease{
+		target: w.target, id: w.id, owner: w.owner, label: w.options.Label, token: c.Int(wire.Token), since: c.SentAt,
+		site: s, fixed: w.options.Lease != nil, minHold: w.options.MinHold != nil, inDo: w.inDo, private: w.private, listed: true,
+	}}
+	if w.options.MaxHold != nil {
+		h.maxHold = *w.options.MaxHold
+	}
+	if w.outer != nil && w.kind.Exclusive {
+		h.token = w.outer.token
+	}
+
+	s.held[w.kind.side()]++
+	s.holder = w.owner
+	e.holds.add(&h.inAll, h)
+	if w.kind.Owned {
+		key := h.stackKey(h.owner)
+		stack := e.stacks[key]
+		stack.holds[h.kind.side()].add(&h.inStack, h)
+		e.stacks[key] = stack
+	}
+	h.confirm(c.SentAt, w.lease)
+	h.expire(now)
+	return h
+}
+
+// confirm records that Redis kept the hold for lease more, at some time after sentAt.
+func (h *Hold) confirm(sentAt time.Time, lease time.Duration) {
+	watchdog, sent := h.engine.config.Watchdog, sentAt.Sub(h.since)
+	if lease > 0 {
+		h.ends = max(h.ends, sent+lease-margin(lease))
+		h.expires = max(h.expires, sent+lease)
+	}
+	if h.maxHold > 0 {
+		h.ends = min(h.ends, h.maxHold)
+	}
+	trusted := h.ends
+	if h.kind.SharedTTL {
+		trusted = min(trusted, sent+watchdog-margin(watchdog))
+	}
+	h.trusted.Store(max(h.trusted.Load(), int64(trusted)))
+
+	// Aligned, so that holds taken at different moments are renewed in few batches.
+	period := watchdog / 3
+	h.renewAt = h.engine.scheduler.Align(sentAt.Add(period), period/8).Sub(h.since)
+	h.reschedule()
+}
+
+func (h *Hold) reschedule() { h.wakeAt(min(h.renewAt, time.Duration(h.trusted.Load()))) }
+
+func (h *Hold) wakeAt(offset time.Duration) {
+	if !h.engine.closed {
+		h.engine.scheduler.Set(&h.task, h.since.Add(offset), (*holdTimer)(h))
+	}
+}
+
+func (h *Hold) live(now time.Time) bool {
+	h.expire(now)
+	return h.lost == nil && !h.released
+}
+
+// lapsed reports whether a lost hold is just a fixed lease that has run out, which outside Do
+// does not stand in the way of a new acquire.
+func (h *Hold) lapsed(now time.Time) bool {
+	return h.fixed && !h.inDo && now.Sub(h.since) >= h.ends
+}
+
+// expire loses the hold if its time is up.
+func (h *Hold) expire(now time.Time) {
+	trusted := time.Duration(h.trusted.Load())
+	switch {
+	case h.lost != nil || h.released || now.Sub(h.since) < trusted:
+	case trusted == h.maxHold:
+		h.lose(now, "MaxHold was reached")
+	case h.fixed && trusted == h.ends:
+		h.lose(now, "its lease ran out")
+	default:
+		h.lose(now, "Redis confirmed no renewal in time")
+	}
+}
+
+// removed loses a hold that Redis no longer has.
+func (h *Hold) removed(now time.Time) {
+	if h.live(now) {
+		h.expires = 0
+		h.lose(now, "it was removed from Redis")
+	}
+}
+
+// lose tells the holder at once, but leaves the lease to run out in Redis: that is its time to stop.
+func (h *Hold) lose(now time.Time, reason string) {
+	h.lost, h.lostAt = errs.Because(errs.ErrLost, reason), now.Sub(h.since)
+	h.stop(h.fail("hold", h.lost), now)
+	h.wakeAt(h.expires)
+}
+
+// orphan is Close's end of a hold, which can still be released.
+func (h *Hold) orphan() {
+	h.stop(h.fail("hold", errs.ErrClosed), time.Now())
+	h.engine.scheduler.Cancel(&h.task)
+}
+
+// stop ends the hold for its holder, and for the local waiters behind it.
+func (h *Hold) stop(cause error, now time.Time) {
+	s := h.site
+	if s == nil {
+		return
+	}
+	h.site = nil
+	s.held[h.kind.side()]--
+	s.tidy()
+	h.end(cause)
+	if cause == errReleased { //nolint:errorlint // this very value
+		h.report(EventRelease, now.Sub(h.since), nil)
+	} else {
+		h.report(EventLoss, now.Sub(h.since), cause)
+	}
+}
+
+func (h *Hold) unlist() {
+	if !h.listed {
+		return
+	}
+	e := h.engine
+	h.listed = false
+	e.holds.remove(&h.inAll)
+	if h.kind.Owned {
+		key := h.stackKey(h.owner)
+		stack := e.stacks[key]
+		stack.holds[h.kind.side()].remove(&h.inStack)
+		e.putStack(key, stack)
+	}
+}
+
+// holdTimer is a hold as the task that renews it, loses it, and clears it away.
+type holdTimer Hold
+
+func (timer *holdTimer) Due() {
+	h, now := (*Hold)(timer), time.Now()
+	e := h.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if h.released || e.closed {
+		return
+	}
+	age := now.Sub(h.since)
+	if h.live(now) {
+		if age >= h.renewAt {
+			// If this one gets no answer, another follows on a different connection.
+			h.renewAt = age + e.config.Watchdog/6
+			h.store.Send(h.renewal(h.nextLease(now), &renewal{hold: h}))
+		}
+		h.reschedule()
+		return
+	}
+
+	forgetAt := h.lostAt + lostPeriods*min(e.config.Watchdog, MaxSpan/lostPeriods)
+	switch {
+	case !h.swept && age < h.expires:
+		h.wakeAt(min(h.expires, max(forgetAt, age+time.Second)))
+	case !h.swept:
+		// An enclosing hold keeps the key alive, so this one must be taken out of the count.
+		h.swept = true
+		call := h.ownRelease(false)
+		call.Background, call.RetryUntil, call.Receiver = true, now.Add(e.config.Watchdog), (*hinter)(h.target)
+		h.store.Send(&call)
+		fallthrough
+	default:
+		if age < forgetAt {
+			h.wakeAt(forgetAt)
+		}
+	}
+	if age >= forgetAt {
+		h.unlist()
+	}
+}
+
+// nextLease is what the watchdog asks for. A fixed lease asks for nothing, and so is only checked.
+func (h *Hold) nextLease(now time.Time) time.Duration {
+	if h.fixed {
+		return 0
+	}
+	return h.capped(h.engine.config.Watchdog, now)
+}
+
+func (h *Hold) capped(lease time.Duration, now time.Time) time.Duration {
+	if h.maxHold == 0 {
+		return lease
+	}
+	return min(lease, padded(h.maxHold-now.Sub(h.since)))
+}
+
+// renewal is one request to keep a hold.
+type renewal struct {
+	hold  *Hold
+	lease time.Duration
+	done  chan error // for Extend
+	call  wire.Call
+	args  [4]string
+}
+
+func (h *Hold) renewal(lease time.Duration, r *renewal) *wire.Call {
+	r.lease, r.args = lease, [...]string{h.owner, h.id, h.engine.millis(lease), h.kind.Flags}
+	r.call = wire.Call{
+		Script: h.kind.Script, Step: wire.Renew, Keys: h.keys, Args: r.args[:],
+		ExtraCost: h.extraCost(), Confirm: lease > 0 || h.kind.SharedTTL, Receiver: r,
+	}
+	return &r.call
+}
+
+// Answered moves the deadline only for a renewal that Redis and its replicas confirmed in time.
+func (r *renewal) Answered(c *wire.Call) {
+	h, now := r.hold, time.Now()
+	e := h.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case !h.live(now) || e.closed:
+	case errors.Is(c.Err, errs.ErrInvalid), c.Err == nil && c.Status != wire.OK:
+		h.removed(now)
+	case c.Err != nil:
+		h.report(EventRenew, now.Sub(c.SentAt), h.fail("renew", c.Err))
+		h.renewAt = min(h.renewAt, now.Sub(h.since)+min(e.config.Watchdog/24, backstop/2))
+		h.reschedule()
+	default:
+		h.report(EventRenew, now.Sub(c.SentAt), nil)
+		h.confirm(c.SentAt, r.lease)
+	}
+	if r.done != nil {
+		r.done <- h.fail("extend", c.Err)
+	}
+}
+
+// Extend makes the hold last at least d more, within its MaxHold.
+func (h *Hold) Extend(ctx context.Context, d time.Duration) error {
+	if err := h.Err(); err != nil {
+		return err
+	}
+	first := h.parts()[0]
+	if err := errors.Join(first.usable(ctx), CheckSpan("Extend", d, MinLease)); err != nil {
+		return first.fail("extend", err)
+	}
+	if err := ctx.Err(); err != nil {
+		return first.fail("extend", err)
+	}
+
+	now, done := time.Now(), make(chan error, len(h.parts()))
+	for _, part := range h.parts() {
+		call := part.renewal(part.capped(padded(d), now), &renewal{hold: part, done: done})
+		call.RetryUntil = now.Add(wire.Patience)
+		part.store.Send(call)
+	}
+	var failure error
+	for range h.parts() {
+		select {
+		case err := <-done:
+			failure = errors.Join(failure, err)
+		case <-ctx.Done():
+			return first.fail("extend", interrupted(ctx))
+		}
+	}
+	if err := h.Err(); err != nil {
+		return err
+	}
+	return failure
+}
+
+func (e *Engine) millis(d time.Duration) string {
+	if d == e.config.Watchdog {
+		return e.watchdogMillis
+	}
+	return Millis(d)
+}

@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/relock-go/relock/internal/errs"
+	"github.com/relock-go/relock/internal/pqueue"
+	"github.com/relock-go/relock/internal/schedule"
+)
+
+const (
+	// backstop is the longest that a line goes without asking. Queues rely on it as a heartbeat.
+	backstop = time.Second
+	// A line that hears no messages polls, ever less often.
+	firstPoll = 10 * time.Millisecond
+	lastPoll  = 100 * time.Millisecond
+	// deafPolls is how many polls in a row show that a subscription is not just slow to start.
+	deafPolls = 3
+	// outageSign is how long an unanswered attempt takes to outweigh the refusal before it.
+	outageSign = 500 * time.Millisecond
+)
+
+// line is the waiters on one side of a site. Those that are not asking rest in order of place,
+// and only the first of them is sent, as the lead, when something may have changed.
+type line struct {
+	site    *site
+	side    int
+	members int
+	resting pqueue.Queue[*waiter]
+	arrived int64 // the last place given, for kinds that get none from Redis
+	leads   int
+	ledAt   time.Time // since when a lead has gone unanswered
+	due     bool
+	timer   schedule.Task
+	timed   bool
+	polls   int
+
+	// What Redis last said, for the error of a waiter that gives up.
+	refused      bool
+	holder       string
+	failure      error
+	failingSince time.Time
+
+	nextSpare *line
+	engine    *Engine
+}
+
+func (s *site) join(side int) *line {
+	l, e := s.lines[side], s.engine
+	if l == nil {
+		// An uncontended acquire needs a line for one round trip, so they are reused.
+		if l = e.spareLine; l == nil {
+			l = &line{engine: e}
+		}
+		e.spareLine, l.nextSpare = l.nextSpare, nil
+		l.site, l.side, s.lines[side] = s, side, l
+	}
+	l.members++
+	return l
+}
+
+func (l *line) leave() {
+	if l.members--; l.members > 0 {
+		l.advance()
+		return
+	}
+	s, e := l.site, l.engine
+	l.stopTimer()
+	l.site, l.resting, l.due, l.polls = nil, pqueue.Queue[*waiter]{}, false, 0
+	l.answered(false, "")
+	l.nextSpare, e.spareLine = e.spareLine, l
+	s.lines[l.side] = nil
+	s.tidy()
+}
+
+func (l *line) first() *waiter {
+	if l == nil || l.resting.Len() == 0 {
+		return nil
+	}
+	return l.resting.First().Value
+}
+
+func (l *line) rest(w *waiter) {
+	w.state, w.entry.Value = resting, w
+	l.resting.Set(&w.entry, w.place)
+}
+
+// pop takes the first resting waiter, to be a lead.
+func (l *line) pop() *waiter {
+	w := l.first()
+	l.resting.Remove(&w.entry)
+	l.lead(w)
+	return w
+}
+
+func (l *line) lead(w *waiter) {
+	if l.leads++; l.leads == 1 {
+		l.ledAt = time.Time{}
+	}
+	w.leads = true
+}
+
+// nudge answers a hint.
+func (l *line) nudge() {
+	if pause := l.site.standingBack(); pause > 0 {
+		l.setTimer(pause)
+		return
+	}
+	l.due = true
+	l.advance()
+}
+
+// advance sends a lead if one is due, and otherwise makes sure that one will be.
+func (l *line) advance() {
+	switch {
+	case l.leads > 0 || l.first() == nil || l.engine.closed:
+	case l.due:
+		l.due = false
+		l.pop().ask()
+	case !l.timed:
+		l.setTimer(backstop)
+	}
+}
+
+// retryIn sets the timer after a refusal. lapse is when the obstacle ends by itself, if not negative.
+func (l *line) retryIn(lapse time.Duration) {
+	s := l.site
+	pause := backstop
+	if s.store.Live(s.channel) {
+		l.polls = 0
+	} else {
+		pause = schedule.Backoff(l.polls, firstPoll, lastPoll)
+		l.polls++
+	}
+	if lapse >= 0 {
+		pause = min(pause, lapse+time.Millisecond)
+	}
+	l.setTimer(pause)
+}
+
+func (l *line) setTimer(pause time.Duration) {
+	l.timed = true
+	l.engine.scheduler.Set(&l.timer, time.Now().Add(pause), l)
+}
+
+func (l *line) stopTimer() {
+	if l.timed {
+		l.timed = false
+		l.engine.scheduler.Cancel(&l.timer)
+	}
+}
+
+// Due is the timer.
+func (l *line) Due() {
+	l.engine.mu.Lock()
+	defer l.engine.mu.Unlock()
+	if !l.timed {
+		return
+	}
+	l.timed, l.due = false, true
+	if w := l.first(); w != nil {
+		w.polling = true
+	}
+	l.advance()
+}
+
+func (l *line) answered(refused bool, holder string) {
+	l.refused, l.holder, l.failure, l.failingSince = refused, holder, nil, time.Time{}
+	l.ledAt = time.Time{}
+}
+
+var errSilence = errs.Unavailable(errors.New("no answer in time"))
+
+// verdict is why a waiter that has run out of time did not get in.
+func (l *line) verdict(now time.Time) error {
+	switch {
+	case l.failure != nil:
+		return l.failure
+	case !l.refused, l.leads > 0 && !l.ledAt.IsZero() && now.Sub(l.ledAt) > outageSign:
+		return errSilence
+	}
+	return busy(l.holder)
+}
+
+func busy(holder string) error {
+	if holder == "" {
+		return errs.ErrBusy
+	}
+	return fmt.Errorf("%w: held by %q", errs.ErrBusy, holder)
+}

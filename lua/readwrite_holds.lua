@@ -1,0 +1,181 @@
+-- Adding, extending and dropping the holds of a read-write lock.
+-- KEYS: lock, holds, deadlines, waiting readers, waiting writers, clients, turn,
+--       and the fencing counter when needed
+
+-- A TTL this close to the latest deadline is not worth a look at Java's readers.
+local TTL_SLACK_MS = 1000
+local SCAN_READERS = 64
+
+local function set_ttl(rw, ms)
+  call('PEXPIRE', rw.lock, ms)
+  call('PEXPIRE', rw.holds, ms)
+  call('PEXPIRE', rw.deadlines, ms)
+end
+
+local function delete_all(rw)
+  call('UNLINK', rw.lock, rw.holds, rw.deadlines)
+  rw.news, rw.mode = rw.news or rw.mode, nil
+end
+
+-- Returns the field that a hold counts in, if it still does.
+local function field_of(rw, id)
+  local _, epoch, field = parse_shared_record(call('HGET', rw.holds, id) or '')
+  if field and call('HGET', rw.holds, field) == epoch and call('HEXISTS', rw.lock, field) == 1 then
+    return field
+  end
+end
+
+local function remove_field(rw, field)
+  call('HDEL', rw.lock, field)
+  if owner_of(field) == field then
+    call('HDEL', rw.holds, field)
+    call('DEL', marker_of(rw.lock, field, '1'))
+  else
+    call('HDEL', rw.holds, field, '~token')
+    call('HSET', rw.lock, 'mode', 'read')
+    rw.mode, rw.news = 'read', 'write'
+  end
+end
+
+-- Returns true if the hold counted. The caller settles the lock afterwards.
+local function drop(rw, id)
+  local field = field_of(rw, id)
+  call('ZREM', rw.deadlines, id)
+  call('HDEL', rw.holds, id)
+  if field and call('HINCRBY', rw.lock, field, '-1') <= 0 then
+    remove_field(rw, field)
+  end
+  return field ~= nil
+end
+
+local function java_ttl(rw)
+  local ttl, fields = 0, call('HGETALL', rw.lock)
+  for i = 1, #fields, 2 do
+    local field = fields[i]
+    if field ~= 'mode' and call('HEXISTS', rw.holds, field) == 0 then
+      local writes = owner_of(field) ~= field
+      ttl = math.max(ttl, writes and call('PTTL', rw.lock) or marker_ttl(rw.lock, field, tonumber(fields[i + 1])))
+    end
+  end
+  return ttl
+end
+
+-- Frees the lock if nobody live is left, or fits its TTL to those who are.
+local function settle(rw)
+  local size = call('HLEN', rw.lock)
+  if size <= 1 then
+    return delete_all(rw)
+  end
+  local ttl = (last_score(rw.deadlines) or 0) - now
+  if ttl <= 0 and call('EXISTS', rw.deadlines) == 0
+      or size <= SCAN_READERS and call('PTTL', rw.lock) - ttl > TTL_SLACK_MS then
+    ttl = math.max(ttl, java_ttl(rw))
+    if ttl <= 0 then
+      return delete_all(rw)
+    end
+    set_ttl(rw, ttl)
+  end
+end
+
+local function reap(rw)
+  local expired = reap_budget > 0
+    and call('ZRANGEBYSCORE', rw.deadlines, '-inf', now_text, 'LIMIT', '0', math.ceil(reap_budget / 4)) or {}
+  local counted = false
+  for _, id in ipairs(expired) do
+    counted = drop(rw, id) or counted
+  end
+  reap_budget = reap_budget - 4 * #expired
+  if counted then
+    settle(rw)
+  end
+end
+
+-- After a write hold Java's readers all need a 1, and a thread about to sleep needs a 0.
+local function announce(rw)
+  if rw.channel and rw.news and rw.mode ~= 'write' then
+    if rw.news ~= 'write' or publish(rw.channel, '1') > 0 then
+      publish(rw.channel, '0')
+    end
+  end
+  if rw.queued and call('EXISTS', rw.readers, rw.writers) == 0 then
+    call('DEL', rw.clients, rw.turn)
+  end
+end
+
+-- Returns the lock as this script has left it so far, with expired holds gone.
+local views = {}
+local function view(k, channel)
+  local lock = KEYS[k + 1]
+  local rw = views[lock]
+  if not rw then
+    rw = {
+      lock = lock, holds = KEYS[k + 2], deadlines = KEYS[k + 3],
+      readers = KEYS[k + 4], writers = KEYS[k + 5], clients = KEYS[k + 6], turn = KEYS[k + 7],
+    }
+    rw.mode = mode_of(lock, rw.holds)
+    if rw.mode then
+      reap(rw)
+    elseif call('EXISTS', lock) == 1 then
+      reject(OTHER_USE)
+    end
+    views[lock] = rw
+    deferred[lock] = function() announce(rw) end
+  end
+  rw.channel = rw.channel or channel
+  return rw
+end
+
+local function cover(rw, field, ms)
+  set_ttl(rw, math.max(call('PTTL', rw.lock), ms))
+  if owner_of(field) == field then
+    local marker = marker_of(rw.lock, field, '1')
+    call('SET', marker, '1', 'PX', math.max(call('PTTL', marker), ms))
+  end
+end
+
+-- Makes a live hold last at least lease ms more, and restores any TTL that Java has cut.
+local function prolong(rw, id, lease)
+  local deadline = rw.mode and tonumber(call('ZSCORE', rw.deadlines, id))
+  local field = deadline and deadline > now and field_of(rw, id)
+  if not field then
+    return false
+  end
+  deadline = math.max(deadline, now + lease)
+  cover(rw, field, deadline - now)
+  call('ZADD', rw.deadlines, deadline, id)
+  return true
+end
+
+local function add_hold(rw, mode, field, id, lease, label)
+  if not rw.mode then
+    call('HSET', rw.lock, 'mode', mode)
+    call('UNLINK', rw.holds, rw.deadlines)
+    rw.mode = mode
+  end
+  local epoch = call('HINCRBY', rw.lock, field, '1') > 1 and call('HGET', rw.holds, field) or id
+  call('HSET', rw.holds, field, epoch, id, now_text .. ' ' .. epoch .. ' ' .. #field .. ' ' .. field .. (label or ''))
+  call('ZADD', rw.deadlines, now + lease, id)
+  cover(rw, field, tonumber(lease))
+end
+
+-- ARGV:   owner, id, lease_ms (0 only checks)
+-- Reply:  OK; GONE
+-- Repeat: harmless, a deadline never moves back
+function steps.renew(k, _, id, lease)
+  return prolong(view(k), id, lease) and OK or GONE
+end
+
+-- ARGV:   owner, id, channel, flags, this client's own listeners if it offers the lock to others
+-- Reply:  OK; GONE
+-- Repeat: GONE, since no later hold has this id
+function steps.release(k, _, id, channel, _, own_listeners)
+  local rw = view(k, channel)
+  if not drop(rw, id) then
+    return GONE
+  end
+  settle(rw)
+  if own_listeners and not rw.mode then
+    offer(rw.lock, channel, '0', own_listeners + other_clients(rw.clients))
+  end
+  return OK
+end
