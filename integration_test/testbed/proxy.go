@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Proxy relays connections to one Redis server and injects faults.
+// Proxy relays connections to Redis and injects faults.
 //
 // A request is the commands that a client wrote together, so a pipeline is one
 // request. Methods that take a text look for it in the commands' arguments,
@@ -44,7 +44,8 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	return p
 }
 
-// ListenProxy starts a proxy on loopback in front of target.
+// ListenProxy starts a proxy on loopback in front of target, which may be
+// empty if clients only use Dial.
 func ListenProxy(target string) (*Proxy, error) {
 	listener, err := net.Listen("tcp", loopbackAddr(0))
 	if err != nil {
@@ -62,8 +63,35 @@ func (p *Proxy) accept() {
 		if err != nil {
 			return
 		}
-		p.workers.Go(func() { p.serve(client) })
+		p.workers.Go(func() { p.serve(client, p.target) })
 	}
+}
+
+// Dial is a go-redis Dialer that reaches any server through the proxy. It suits
+// Sentinel and Cluster clients, which learn their servers' addresses from Redis.
+func (p *Proxy) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	door, err := net.Listen(network, loopbackAddr(0))
+	if err != nil {
+		return nil, err
+	}
+	defer door.Close()
+	near, err := new(net.Dialer).DialContext(ctx, network, door.Addr().String())
+	if err != nil {
+		return nil, err
+	}
+	far, err := door.Accept()
+	if err != nil {
+		near.Close()
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed.Err() == nil {
+		p.workers.Go(func() { p.serve(far, addr) })
+	} else {
+		far.Close()
+	}
+	return near, nil
 }
 
 // Addr returns the address for clients to connect to.
@@ -71,7 +99,9 @@ func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 
 // Close ends every connection, drops held requests and stops listening.
 func (p *Proxy) Close() {
+	p.mu.Lock()
 	p.stop()
+	p.mu.Unlock()
 	p.listener.Close()
 	p.workers.Wait()
 }

@@ -30,9 +30,9 @@ type reply struct {
 	due  time.Time
 }
 
-func (p *Proxy) serve(client net.Conn) {
+func (p *Proxy) serve(client net.Conn, target string) {
 	defer client.Close()
-	server, err := new(net.Dialer).DialContext(p.closed, "tcp", p.target)
+	server, err := new(net.Dialer).DialContext(p.closed, "tcp", target)
 	if err != nil {
 		return
 	}

@@ -20,10 +20,13 @@ import (
 const parallelTests = 16
 
 // Main is a package's TestMain. It fails the run if a goroutine outlives the tests.
-func Main(m *testing.M) {
+func Main(m *testing.M) { MainParallel(m, parallelTests) }
+
+// MainParallel is Main with another number of tests running at once.
+func MainParallel(m *testing.M, parallel int) {
 	logging.Disable()
 	// Flags are parsed later, so -parallel on the command line still wins.
-	if err := flag.Set("test.parallel", strconv.Itoa(parallelTests)); err != nil {
+	if err := flag.Set("test.parallel", strconv.Itoa(parallel)); err != nil {
 		panic(err)
 	}
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
