@@ -10,9 +10,9 @@ local function queue_keys(k)
 end
 
 -- Returns whose turn it is, and how long they may take.
-local function next_in_line(k)
+local function next_in_line(k, asking)
   local list, deadlines, places, clients = queue_keys(k)
-  local ticket, patience = first_in_queue(places, clients)
+  local ticket, patience = first_in_queue(places, clients, asking)
   while true do
     local head = call('LINDEX', list, '0')
     if not head or (is_ticket(head) and call('ZSCORE', places, head)) then
@@ -39,7 +39,7 @@ function wake(k, channel)
     if head and is_ticket(head) then
       call('ZADD', deadlines, 'GT', now + WAITER_TIMEOUT_MS, head)
     end
-    tidy_queue(clients, places)
+    tidy_queue(places, clients)
   end
 end
 
@@ -80,8 +80,8 @@ end
 
 local function leave(k, ticket)
   if given(ticket) then
-    local list, deadlines, places = queue_keys(k)
-    leave_queue(places, ticket)
+    local list, deadlines, places, clients = queue_keys(k)
+    leave_queue(places, clients, ticket)
     unlist(list, deadlines, ticket)
   end
 end
@@ -94,8 +94,7 @@ function steps.acquire(k, owner, id, lease, flags, label, outer, min_hold, ticke
   local reply, holder = enter_held(lock, owner, id, lease, flags, label, outer, min_hold)
   local ahead, retry_ms
   if not reply then
-    show_life(KEYS[k + 5], ticket)
-    ahead, retry_ms = next_in_line(k)
+    ahead, retry_ms = next_in_line(k, ticket)
     reply = (ahead and ahead ~= ticket) and BUSY or take_free(lock, owner, id, lease, flags, label, min_hold)
   end
 

@@ -43,7 +43,7 @@ local function announce(sem)
     publish(sem.channel, math.max(room_in(sem), 1))
   end
   if sem.queued then
-    tidy_queue(sem.clients, sem.places)
+    tidy_queue(sem.places, sem.clients)
   end
 end
 
@@ -104,7 +104,7 @@ function steps.acquire(k, _, id, lease, flags, _, _, _, ticket, channel)
       reject(count .. ' permits are more than the limit of ' .. (sem.free + sem.used))
     end
 
-    local ahead, patience = first_in_queue(sem.places, sem.clients)
+    local ahead, patience = first_in_queue(sem.places, sem.clients, ticket)
     local rivals = yielded[sem.name]
     if rivals or count > room_in(sem) or (ahead and ahead ~= ticket) then
       if count > room_in(sem) then
@@ -121,8 +121,7 @@ function steps.acquire(k, _, id, lease, flags, _, _, _, ticket, channel)
     sem.used, sem.granted = sem.used + count, true
   end
 
-  if leave_queue(sem.places, ticket) then
-    show_life(sem.clients, ticket)
+  if leave_queue(sem.places, sem.clients, ticket) then
     sem.queued, sem.news = true, true
   end
   return {OK, 0, room_in(sem)}
@@ -154,7 +153,7 @@ end
 -- ARGV:   ticket, channel, flags
 -- Repeat: harmless
 function steps.leave(k, ticket, channel, flags)
-  local left = leave_queue(KEYS[k + 3], ticket)
+  local left = leave_queue(KEYS[k + 3], KEYS[k + 4], ticket)
   local sem = view(k, flags, channel)
   sem.queued, sem.news = true, sem.news or left
   return OK

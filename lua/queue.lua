@@ -19,13 +19,16 @@ local function spend_reap()
 end
 
 -- Returns the first live ticket, how long its client may stay silent, and its place.
-local function first_in_queue(places, clients)
+-- The client of the asking ticket is alive, however late it is.
+local function first_in_queue(places, clients, asking)
   while true do
     local ticket, place = unpack(call('ZRANGE', places, '0', '0', 'WITHSCORES'))
     if not ticket then
       return nil
     end
-    local patience = (tonumber(call('ZSCORE', clients, client_of(ticket))) or 0) - now
+    local client = client_of(ticket)
+    local patience = asking and client_of(asking) == client and WAITER_TIMEOUT_MS
+      or (tonumber(call('ZSCORE', clients, client)) or 0) - now
     if patience > 0 or not spend_reap() then
       return ticket, math.max(patience, 0), tonumber(place)
     end
@@ -42,11 +45,11 @@ local function keep_queue(key)
   call('PEXPIRE', key, 2 * WAITER_TIMEOUT_MS)
 end
 
--- Notes that a ticket's client is alive. It comes before anything that judges the queue,
--- so that a slow client does not prune itself.
+-- Every use of a queue is a heartbeat, grants too: a line that only moves is never refused.
 local alive = {}
-local function show_life(clients, ticket)
-  if given(ticket) and not alive[clients] then
+local function show_life(places, clients, ticket)
+  keep_queue(places)
+  if not alive[clients] then
     call('ZREMRANGEBYSCORE', clients, '-inf', now_text)
     call('ZADD', clients, now + WAITER_TIMEOUT_MS, client_of(ticket))
     keep_queue(clients)
@@ -56,24 +59,26 @@ end
 
 -- Returns the ticket's place, and true if it has only now joined.
 local function join_queue(places, clients, ticket)
-  show_life(clients, ticket)
   local place = tonumber(call('ZSCORE', places, ticket))
   local joined = not place
   if joined then
     place = math.max((last_score(places) or 0) + 1, now_us)
     call('ZADD', places, string.format('%.0f', place), ticket)
   end
-  keep_queue(places)
+  show_life(places, clients, ticket)
   return place, joined
 end
 
-local function leave_queue(places, ticket)
-  return given(ticket) and call('ZREM', places, ticket) == 1
+-- Returns true if the ticket had a place.
+local function leave_queue(places, clients, ticket)
+  if given(ticket) and call('ZREM', places, ticket) == 1 then
+    show_life(places, clients, ticket)
+    return true
+  end
 end
 
--- Removes the list of clients once none of the queues that use it is left.
-local function tidy_queue(clients, ...)
-  if call('EXISTS', ...) == 0 then
+local function tidy_queue(places, clients)
+  if call('EXISTS', places) == 0 then
     call('DEL', clients)
   end
 end

@@ -34,7 +34,7 @@ local function enter_read(rw, owner, id, lease, flags, label, ticket)
       return BUSY
     end
   elseif depth == 0 and not has(flags, 'p') then
-    local writer, patience = first_in_queue(rw.writers, rw.clients)
+    local writer, patience = first_in_queue(rw.writers, rw.clients, ticket)
     if yielded[rw.lock] or writer and not (given(ticket) and has_turn(rw, tonumber(call('ZSCORE', rw.readers, ticket)))) then
       return BUSY, writer, patience
     end
@@ -59,11 +59,11 @@ local function enter_write(rw, owner, id, lease, flags, label, ticket)
     return (depth_of(rw, owner) > 0 and not has(flags, 'l')) and DEADLOCK or BUSY
   end
 
-  local reader, reader_patience, place = first_in_queue(rw.readers, rw.clients)
+  local reader, reader_patience, place = first_in_queue(rw.readers, rw.clients, ticket)
   if has_turn(rw, place) then
     return BUSY, reader, reader_patience
   end
-  local writer, patience = first_in_queue(rw.writers, rw.clients)
+  local writer, patience = first_in_queue(rw.writers, rw.clients, ticket)
   if writer and writer ~= ticket then
     return BUSY, writer, patience
   end
@@ -109,7 +109,7 @@ function steps.acquire(k, owner, id, lease, flags, label, outer, _, ticket, chan
   end
 
   if reply ~= BUSY then
-    rw.queued = leave_queue(queue, ticket) or rw.queued
+    rw.queued = leave_queue(queue, rw.clients, ticket) or rw.queued
     return reply
   end
   local place = given(ticket) and join_queue(queue, rw.clients, ticket)
@@ -125,7 +125,7 @@ end
 -- Repeat: harmless
 function steps.leave(k, ticket, channel)
   local rw = view(k, channel)
-  if leave_queue(rw.writers, ticket) or leave_queue(rw.readers, ticket) then
+  if leave_queue(rw.writers, rw.clients, ticket) or leave_queue(rw.readers, rw.clients, ticket) then
     rw.queued, rw.news = true, rw.news or 'read'
   end
   return OK

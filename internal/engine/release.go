@@ -97,7 +97,7 @@ func (r *release) handOff(s *site, now time.Time) {
 		}
 	}
 	// A release that leaves an enclosing hold in place changes nothing for the waiters.
-	r.wakes = r.wakes && !(kind.Owned && s.held[kind.side()] > 0)
+	r.wakes = r.wakes && (!kind.Owned || s.held[kind.side()] == 0)
 }
 
 // run sends the release and waits for it.

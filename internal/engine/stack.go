@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"time"
 
 	"github.com/relock-go/relock/internal/errs"
@@ -74,62 +73,4 @@ func (t *target) wakeOwner(owner string) {
 			w.ask()
 		}
 	}
-}
-
-var errUnderOwnHold = errs.Because(errs.ErrDeadlock, "waiting under the context of a hold that is in the way")
-
-// readContext learns from the holds whose contexts the call is under. It notes a read hold that
-// lets this one pass waiting writers, and fails a wait that could end only by being cancelled.
-func (w *waiter) readContext(now time.Time) error {
-	permits := w.permits
-	for enclosing := From(w.ctx); enclosing != nil; enclosing = From(enclosing.base) {
-		for _, h := range enclosing.parts() {
-			if h.engine != w.engine || h.key() != w.key() || !h.live(now) {
-				continue
-			}
-			permits += h.permits
-			switch {
-			case h.kind.Crowd && w.kind.Crowd:
-				w.passes = true
-				return nil
-			case !w.private || !h.private || w.options.single() || w.ctx.Done() == nil:
-			case w.kind.Owned && h.kind.Owned, w.limit > 0 && permits > w.limit:
-				return errUnderOwnHold
-			}
-		}
-	}
-	return nil
-}
-
-// Unlock releases the calling owner's newest hold, which another Client may have taken.
-func (l *Lock) Unlock(ctx context.Context) error { return l.unlock(ctx) }
-
-func (t *target) unlock(ctx context.Context) error {
-	owner, private, err := t.caller(ctx)
-	if err != nil {
-		return t.fail("unlock", err)
-	}
-	e := t.engine
-	e.mu.Lock()
-	if newest := e.stacks[t.stackKey(owner)].holds[t.kind.side()].newest; newest != nil {
-		release := newest.value.beginRelease(false)
-		e.mu.Unlock()
-		return t.fail("unlock", release.run())
-	}
-	e.mu.Unlock()
-	if private {
-		return t.fail("unlock", errs.ErrNotHeld)
-	}
-	ended, err := t.change(ctx, Request{Action: "unlock", Step: "unlock", Subject: owner, Releases: true})
-	if err == nil && ended == 0 {
-		return t.fail("unlock", errs.ErrNotHeld)
-	}
-	return err
-}
-
-func (t *target) caller(ctx context.Context) (owner string, private bool, err error) {
-	if err := t.usable(ctx); err != nil {
-		return "", false, err
-	}
-	return t.engine.identity.Of(ctx)
 }

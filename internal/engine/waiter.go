@@ -77,7 +77,7 @@ func (t *target) start(ctx context.Context, options Options, inDo bool) *waiter 
 	if w.err != nil {
 		return w
 	}
-	cancelled := ctx.Err()
+	cancelled, cancellable, enclosing := ctx.Err(), ctx.Done() != nil, w.enclosingHolds()
 	w.began = time.Now()
 
 	e := t.engine
@@ -85,7 +85,7 @@ func (t *target) start(ctx context.Context, options Options, inDo bool) *waiter 
 	defer e.mu.Unlock()
 	outer, err := w.findOuter(w.began)
 	if err == nil && outer == nil {
-		err = w.readContext(w.began)
+		err = w.heed(enclosing, cancellable, w.began)
 	}
 	switch {
 	case e.closed:
