@@ -18,24 +18,25 @@ local function parse_shared_record(text)
   end
 end
 
--- Tells a lock that only Java holds from a user's hash that happens to have a mode.
-local function looks_shared_with_java(lock)
+-- Tells a lock without our side keys from a user's hash that happens to have a mode.
+-- It is Java's, or has outlived them through a slot move, an eviction or Java's renewals.
+local function has_owners(lock)
   local cursor, fields = unpack(call('HSCAN', lock, '0', 'COUNT', '16'))
-  local java = cursor ~= '0'
+  local found = cursor ~= '0'
   for i = 1, #fields, 2 do
     if fields[i] ~= 'mode' and not is_count(fields[i + 1]) then
       return false
     end
-    java = java or is_java_owner(fields[i])
+    found = found or is_java_owner(fields[i]) or string.find(fields[i], ':%d+:' .. ('[%u%d]'):rep(13))
   end
-  return java
+  return found
 end
 
 -- Returns 'read' or 'write', or nil if the name holds no read-write lock.
 local function mode_of(lock, holds)
   local mode = call('HGET', lock, 'mode')
   if (mode == 'read' or mode == 'write') and call('PTTL', lock) >= 0 then
-    return (call('EXISTS', holds) == 1 or looks_shared_with_java(lock)) and mode or nil
+    return (call('EXISTS', holds) == 1 or has_owners(lock)) and mode or nil
   end
 end
 

@@ -6,10 +6,11 @@
 local TTL_SLACK_MS = 1000
 local SCAN_READERS = 64
 
+-- The side keys last a little longer, since a slot move shifts each key's expiry by its own delay.
 local function set_ttl(rw, ms)
   call('PEXPIRE', rw.lock, ms)
-  call('PEXPIRE', rw.holds, ms)
-  call('PEXPIRE', rw.deadlines, ms)
+  call('PEXPIRE', rw.holds, ms + TTL_SLACK_MS)
+  call('PEXPIRE', rw.deadlines, ms + TTL_SLACK_MS)
 end
 
 local function delete_all(rw)
