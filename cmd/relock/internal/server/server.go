@@ -49,12 +49,15 @@ func (a *Address) connectThrough(ctx context.Context, host string) (*Server, err
 	if err != nil {
 		return nil, err
 	}
-	// Any reply but these shows a working connection: an ACL need not allow PING.
-	if err := server.Redis.Ping(ctx).Err(); err != nil && !redis.IsPermissionError(err) {
-		server.Redis.Close()
-		return nil, err
+	err = server.Redis.Ping(ctx).Err()
+	if err == nil || redis.IsPermissionError(err) { // an ACL need not allow PING
+		return server, nil
 	}
-	return server, nil
+	server.Redis.Close()
+	if errors.Is(err, redis.Nil) {
+		return nil, fmt.Errorf("this Sentinel watches no master named %q", a.master)
+	}
+	return nil, err
 }
 
 func (a *Address) identify(ctx context.Context, host string) (*Server, error) {
