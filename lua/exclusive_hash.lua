@@ -54,7 +54,7 @@ local function load_lock(lock, whole)
       state.owner, state.depth = field, tonumber(value)
     end
   end
-  if not ours and not (state.owner and is_java_owner(state.owner)) then
+  if not ours and not (state.owner and is_java_owner(state.owner) and call('PTTL', lock) >= 0) then
     reject(OTHER_USE)
   end
   return state
