@@ -6,7 +6,8 @@ local MAX_NUMBER = 2147483647
 local function read_number(key)
   local text = call('GET', key)
   if text then
-    return string.find(text, '^%-?%d+$') and tonumber(text) or reject(OTHER_USE)
+    -- Only what INCRBY writes, and Lua can hold exactly.
+    return (text == '0' or #text <= 15 and string.find(text, '^%-?[1-9]%d*$')) and tonumber(text) or reject(OTHER_USE)
   end
 end
 
