@@ -17,7 +17,7 @@ import (
 type Config struct {
 	// Replicas is how many must acknowledge a write. If nil: one, when the master has any.
 	Replicas *int
-	// ReplicaGrace is how long a master that has lost its last replica is still distrusted.
+	// ReplicaGrace is how long a master that has lost its last replica still needs one.
 	ReplicaGrace time.Duration
 	// Sharded chooses the kind of pub/sub. If nil: sharded, on a cluster that has it.
 	Sharded *bool

@@ -24,11 +24,19 @@ type replicas struct {
 	config Config
 
 	mu          sync.Mutex
-	id          string
-	online      bool
+	latest      census
 	nextCensus  time.Time
-	graceEnd    time.Time
 	deniedUntil time.Time // WAIT
+	// The suspect had a replica, and has lost it or been replaced. That replica may be the master
+	// now, and then what the suspect grants is lost, so until graceEnd it needs one all the same.
+	suspect  string
+	graceEnd time.Time
+}
+
+// census is what one server said of itself.
+type census struct {
+	id         string
+	replicated bool
 }
 
 // probe is the commands that ride behind a batch, on the connection that wrote.
@@ -51,11 +59,11 @@ func isDenial(err error) bool {
 	return isRefusal(err) && !mayPass(err.Error()) && !redis.IsAuthError(err)
 }
 
-func (r *replicas) needed(now time.Time) int {
+func (r *replicas) needed(server census, now time.Time) int {
 	switch {
 	case r.config.Replicas != nil:
 		return *r.config.Replicas
-	case now.After(r.deniedUntil) && (r.online || now.Before(r.graceEnd)):
+	case now.After(r.deniedUntil) && (server.replicated || server.id == r.suspect && now.Before(r.graceEnd)):
 		return 1
 	}
 	return 0
@@ -64,10 +72,11 @@ func (r *replicas) needed(now time.Time) int {
 func (r *replicas) queue(ctx context.Context, pipe redis.Pipeliner, confirm bool, now time.Time) (p probe) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if needed := r.needed(now); confirm && needed > 0 {
+	if needed := r.needed(r.latest, now); confirm && needed > 0 {
 		p.wait = pipe.Do(ctx, "wait", needed, ackTimeout.Milliseconds())
 	}
-	if now.After(r.nextCensus) {
+	// During a failover one pool can reach two servers, so each batch asks which it has.
+	if now.After(r.nextCensus) || confirm && now.Before(r.graceEnd) {
 		p.info = pipe.Info(ctx, "replication")
 	}
 	return p
@@ -76,18 +85,20 @@ func (r *replicas) queue(ctx context.Context, pipe redis.Pipeliner, confirm bool
 func (r *replicas) judge(p probe, sentAt time.Time) acks {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if p.info != nil {
-		r.count(p.info, sentAt)
+	identified := p.info != nil && r.count(p.info, sentAt)
+	needed := r.needed(r.latest, sentAt)
+	if !identified && r.config.Replicas == nil && (p.wait != nil || sentAt.Before(r.graceEnd) && sentAt.After(r.deniedUntil)) {
+		needed = 1 // the latest census may be another server's
 	}
 	if p.wait == nil {
-		return acks{unasked: r.needed(sentAt) > 0}
+		return acks{unasked: needed > 0}
 	}
 
 	got, err := p.wait.Int()
-	if isDenial(err) {
+	if isDenial(err) && r.config.Replicas == nil {
 		r.deniedUntil = sentAt.Add(denialAge)
+		return confirmed
 	}
-	needed := r.needed(sentAt)
 	if needed == 0 || err == nil && got >= needed {
 		return confirmed
 	}
@@ -98,25 +109,26 @@ func (r *replicas) judge(p probe, sentAt time.Time) acks {
 	return acks{err: fmt.Errorf("%d of %d replicas acknowledged the write", got, needed)}
 }
 
-func (r *replicas) count(info *redis.StringCmd, sentAt time.Time) {
+// count takes a census, and reports whether the server gave one.
+func (r *replicas) count(info *redis.StringCmd, sentAt time.Time) bool {
 	text, err := info.Result()
 	if isDenial(err) {
-		r.nextCensus = sentAt.Add(denialAge)
+		r.nextCensus, r.graceEnd = sentAt.Add(denialAge), time.Time{}
 	}
 	if err != nil {
-		return
+		return false
 	}
 	_, id, _ := strings.Cut(text, "master_replid:")
 	id, _, _ = strings.Cut(id, "\r")
-	online := strings.Contains(text, "state=online")
+	server := census{id: strings.Clone(id), replicated: strings.Contains(text, "state=online")}
 	switch {
-	case id != r.id:
-		r.graceEnd = time.Time{}
-	case r.online && !online:
-		// The replica may have been promoted, and then what this master grants now is lost.
-		r.graceEnd = time.Now().Add(r.config.ReplicaGrace)
+	case r.latest.replicated && server != r.latest:
+		r.suspect, r.graceEnd = r.latest.id, time.Now().Add(r.config.ReplicaGrace)
+	case id != "" && id == r.suspect && id != r.latest.id:
+		r.graceEnd = time.Now().Add(r.config.ReplicaGrace) // it still answers beside its successor
 	}
-	r.id, r.online, r.nextCensus = strings.Clone(id), online, sentAt.Add(censusAge)
+	r.latest, r.nextCensus = server, sentAt.Add(censusAge)
+	return true
 }
 
 // doubt makes the next batch bring a new count: the server may have changed.
@@ -129,5 +141,5 @@ func (r *replicas) doubt() {
 func (r *replicas) serverID() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.id
+	return r.latest.id
 }
