@@ -1,0 +1,52 @@
+package topology_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/relock-go/relock/rlock"
+)
+
+// turnstile counts passages through a critical section, and notices company.
+type turnstile struct{ inside, passages atomic.Int32 }
+
+func (s *turnstile) pass(context.Context) error {
+	defer s.inside.Add(-1)
+	if s.inside.Add(1) > 1 {
+		return errors.New("two holders at once")
+	}
+	time.Sleep(tick)
+	s.passages.Add(1)
+	return nil
+}
+
+// contend has each lock go through the turnstile again and again, until stop.
+func (s *turnstile) contend(ctx context.Context, t *testing.T, locks ...rlock.Locker) (stop func()) {
+	var stopped atomic.Bool
+	var workers sync.WaitGroup
+	for _, lock := range locks {
+		workers.Go(func() {
+			for ok := true; ok && !stopped.Load(); {
+				ok = assert.NoError(t, lock.Do(ctx, s.pass))
+			}
+		})
+	}
+	stop = func() {
+		stopped.Store(true)
+		workers.Wait()
+	}
+	t.Cleanup(stop)
+	return stop
+}
+
+func (s *turnstile) awaitPassages(t *testing.T, more int32) {
+	t.Helper()
+	goal := s.passages.Load() + more
+	await(t, patience, "progress", func() bool { return s.passages.Load() >= goal })
+}
