@@ -75,7 +75,7 @@ local function enter_held(lock, owner, id, lease, flags, label, outer, min_hold)
   end
   local own = state and state.owner == owner
   if own and prolong(lock, id, lease) then
-    return granted(state.token)
+    return granted(state.token, 1)
   end
   if given(outer) and not (own and call('HEXISTS', lock, outer) == 1) then
     return GONE
@@ -90,7 +90,7 @@ local function enter_held(lock, owner, id, lease, flags, label, outer, min_hold)
   end
   call('HSET', lock, owner, state.depth + 1, id, new_record(lease, min_hold, label), '~owner', owner)
   keep_for(lock, math.max(tonumber(lease), tonumber(min_hold or 0) or 0))
-  return granted(state.token)
+  return granted(state.token, 1)
 end
 
 local function take_free(lock, owner, id, lease, flags, label, min_hold)

@@ -52,7 +52,7 @@ local function deadline_behind(list, deadlines, lock_ttl)
   end
   local deadline = tonumber(call('ZSCORE', deadlines, tail)) or 0
   if not is_ticket(tail) then
-    deadline = math.min(deadline + JAVA_WAIT_MS, soonest + JAVA_WAIT_MS * (call('LLEN', list) + 1))
+    soonest = math.max(soonest, math.min(deadline + JAVA_WAIT_MS, soonest + JAVA_WAIT_MS * (call('LLEN', list) + 1)))
   end
   return math.max(deadline, soonest)
 end

@@ -9,7 +9,7 @@ function wake(k, channel)
 end
 
 -- ARGV:   owner, id, lease_ms, flags, label, the outer hold's id, min_hold_ms
--- Reply:  OK or {OK, token}; a refusal; GONE if the outer hold has; DEADLOCK
+-- Reply:  OK or {OK, token, 1 if inherited}; a refusal; GONE if the outer hold has; DEADLOCK
 -- Repeat: finds its own id, and only renews it
 function steps.acquire(k, owner, id, lease, flags, label, outer, min_hold)
   local lock = KEYS[k + 1]

@@ -34,6 +34,7 @@ local function bar_reentry(flags, depth, token)
   end
 end
 
-local function granted(token)
-  return token and {OK, tonumber(token)} or OK
+-- inherited is 1 for a token that was there already, which Redlock must tell from a new one.
+local function granted(token, inherited)
+  return token and {OK, tonumber(token), inherited} or OK
 end

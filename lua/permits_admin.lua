@@ -46,7 +46,7 @@ end)
 -- ARGV: unused, channel, flags, the holder's first permit
 steps.evict = once(function(k, _, channel, flags, member)
   local sem = view(k, flags, channel)
-  local count = over_permits('ZREM', sem.permits, member)
+  local count = deadline_of(sem, member) and over_permits('ZREM', sem.permits, member) or 0
   give_back(sem, count)
   return math.min(count, 1)
 end)

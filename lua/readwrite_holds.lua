@@ -51,9 +51,10 @@ end
 
 local function java_ttl(rw)
   local ttl, fields = 0, call('HGETALL', rw.lock)
+  local only_java = call('EXISTS', rw.deadlines) == 0 -- Go may have entered under a Java owner
   for i = 1, #fields, 2 do
     local field = fields[i]
-    if field ~= 'mode' and call('HEXISTS', rw.holds, field) == 0 then
+    if field ~= 'mode' and (only_java or call('HEXISTS', rw.holds, field) == 0) then
       local writes = owner_of(field) ~= field
       ttl = math.max(ttl, writes and call('PTTL', rw.lock) or marker_ttl(rw.lock, field, tonumber(fields[i + 1])))
     end
@@ -169,12 +170,17 @@ end
 -- ARGV:   owner, id, channel, flags, this client's own listeners if it offers the lock to others
 -- Reply:  OK; GONE
 -- Repeat: GONE, since no later hold has this id
-function steps.release(k, _, id, channel, _, own_listeners)
+function steps.release(k, owner, id, channel, _, own_listeners)
   local rw = view(k, channel)
   if not drop(rw, id) then
     return GONE
   end
   settle(rw)
+  -- A reader that stays has a marker that may still be as long as the lease just released.
+  if rw.mode and call('HEXISTS', rw.lock, owner) == 1 then
+    local marker = marker_of(rw.lock, owner, '1')
+    call('PEXPIRE', marker, math.min(call('PTTL', marker), call('PTTL', rw.lock)))
+  end
   if own_listeners and not rw.mode then
     offer(rw.lock, channel, '0', own_listeners + other_clients(rw.clients))
   end

@@ -2,6 +2,7 @@ package rlock
 
 import (
 	"context"
+	"encoding/hex"
 	"time"
 
 	"github.com/relock-go/relock/internal/engine"
@@ -31,6 +32,13 @@ func (h *Hold) Err() error { return h.inner().Err() }
 // Token is the fencing token, or 0 unless this hold or the one it re-entered is [Fenced].
 // For a Multi it is the first fenced member's.
 func (h *Hold) Token() int64 { return h.inner().Token() }
+
+// Deadline is when the hold will be lost, unless it is renewed or extended first. It does no I/O.
+func (h *Hold) Deadline() time.Time { return h.inner().Deadline() }
+
+// PermitID names a semaphore's hold, so that another process can end it with the semaphore's
+// Release. It is "" for a lock.
+func (h *Hold) PermitID() string { return hex.EncodeToString([]byte(h.inner().Permit())) }
 
 // Extend makes the hold last at least d from now, though not past its [MaxHold]. It never
 // shortens one. It asks Redis, so it also finds out at once if the hold has been removed.

@@ -4,6 +4,7 @@ package semaphore
 
 import (
 	"context"
+	"encoding/hex"
 	"strconv"
 
 	"github.com/relock-go/relock/internal/engine"
@@ -87,6 +88,21 @@ func (s *Semaphore) Do(ctx context.Context, n int, fn func(context.Context) erro
 		return err
 	}
 	return lock.Do(ctx, engine.Apply(lock.Defaults(), opts), fn)
+}
+
+// Release returns the permits that [rlock.Hold.PermitID] or Java's acquire named, from any
+// process. Their Hold, if it is still in use, is lost. Permits that have been returned or have
+// expired give [rlock.ErrNotHeld]. It works under a cancelled context.
+func (s *Semaphore) Release(ctx context.Context, permitID string) error {
+	permit, err := hex.DecodeString(permitID)
+	if err != nil || len(permit) == 0 {
+		return errs.During("release", s.Name(), errs.Invalidf("%.40q is not a permit id", permitID))
+	}
+	released, err := s.lock.Changed(ctx, engine.Request{Action: "release", Step: "evict", Detail: string(permit), Releases: true})
+	if err == nil && !released {
+		return errs.During("release", s.Name(), errs.ErrNotHeld)
+	}
+	return err
 }
 
 func (s *Semaphore) usage(ctx context.Context) (inUse, limit int, err error) {

@@ -40,17 +40,28 @@ func (h *Hold) Made() bool { return h != nil && h.base != nil }
 
 // parts are the single holds that make up h.
 func (h *Hold) parts() []*Hold {
-	if h.group != nil {
+	switch {
+	case !h.Made():
+		return nil
+	case h.group != nil:
 		return h.group.members
 	}
 	return []*Hold{h}
 }
 
+// first describes the hold, or a Multi's first member.
+func (h *Hold) first() Event {
+	if !h.Made() {
+		return Event{}
+	}
+	return h.parts()[0].describe()
+}
+
 // Name is the lock's name, or that of a Multi's first member.
-func (h *Hold) Name() string { return h.parts()[0].name }
+func (h *Hold) Name() string { return h.first().Name }
 
 // Owner is the hold's owner, or that of a Multi's first member.
-func (h *Hold) Owner() string { return h.parts()[0].owner }
+func (h *Hold) Owner() string { return h.first().Owner }
 
 // Token is the fencing token, or that of a Multi's first fenced member.
 func (h *Hold) Token() int64 {
@@ -62,9 +73,27 @@ func (h *Hold) Token() int64 {
 	return 0
 }
 
+// Deadline is when the hold will be lost unless a renewal is confirmed first.
+func (h *Hold) Deadline() (deadline time.Time) {
+	for _, part := range h.parts() {
+		if own := part.since.Add(time.Duration(part.trusted.Load())); deadline.IsZero() || own.Before(deadline) {
+			deadline = own
+		}
+	}
+	return deadline
+}
+
+// Permit is the first member of a semaphore's hold, or "".
+func (h *Hold) Permit() string {
+	if h.first().Permits == 0 {
+		return ""
+	}
+	return h.id
+}
+
 // Members are a Multi's holds in the order given to it, or nil.
 func (h *Hold) Members() []*Hold {
-	if h.group == nil {
+	if !h.Made() || h.group == nil {
 		return nil
 	}
 	return h.group.members

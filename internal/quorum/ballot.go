@@ -88,13 +88,9 @@ func (q *Quorum) judgeAcquire(v *vote, final bool) (result wire.Result, decided 
 			result = wire.Result{Err: err, Permanent: true}
 			break
 		}
-		var token int64
-		for i := range v.seats {
-			if v.seats[i].said(wire.OK) {
-				token = max(token, v.seats[i].call.Int(wire.Token))
-			}
-		}
-		return wire.Result{Reply: wire.Reply{Status: wire.OK, Ints: []int64{token}}}, true
+		token, settled := q.token(v)
+		v.patient = !settled
+		return wire.Result{Reply: wire.Reply{Status: wire.OK, Ints: []int64{token}}}, settled || final
 	case v.blocks(v.saying(wire.Gone)):
 		result.Status = wire.Gone
 	case v.blocks(v.saying(wire.Deadlock)):
@@ -108,6 +104,28 @@ func (q *Quorum) judgeAcquire(v *vote, final bool) (result wire.Result, decided 
 	}
 	result.Partial = true
 	return result, true
+}
+
+// token is the one that a majority has from an enclosing hold, or else the highest on offer.
+// A minority's may be the remains of an earlier hold.
+func (q *Quorum) token(v *vote) (token int64, settled bool) {
+	settled = true
+	for i := range v.seats {
+		s := &v.seats[i]
+		if !s.said(wire.OK) {
+			continue
+		}
+		offered := s.call.Int(wire.Token)
+		if token = max(token, offered); s.call.Int(wire.Inherited) == 0 {
+			continue
+		}
+		sharing := v.tally(func(s *seat) bool { return s.said(wire.OK) && s.call.Int(wire.Token) == offered })
+		if sharing >= q.majority {
+			return offered, true
+		}
+		settled = settled && sharing+v.pending() < q.majority
+	}
+	return token, settled
 }
 
 // refusal names a holder that has a majority. Without one the vote was split, and each rival

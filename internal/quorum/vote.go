@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -27,6 +28,8 @@ type vote struct {
 	seats  []seat
 	timer  schedule.Task
 	hurry  bool
+	// patient says that the slow nodes' answers could still reverse the result.
+	patient bool
 	// decide returns the call's result if the answers so far settle it, as they must when final.
 	decide func(v *vote, final bool) (wire.Result, bool)
 	// heard, if set, sees each answer, also after the decision.
@@ -118,7 +121,7 @@ func (v *vote) count(timedOut bool) {
 	if decided {
 		v.call = nil
 		q.scheduler.Cancel(&v.timer)
-	} else if !v.hurry && v.answers() >= q.majority {
+	} else if !v.hurry && !v.patient && v.answers() >= q.majority {
 		v.hurry = true
 		q.scheduler.Set(&v.timer, time.Now().Add(stragglerWait), v)
 	}
@@ -208,7 +211,8 @@ func (q *Quorum) query(c *wire.Call) {
 		if len(replies) < q.majority {
 			return v.failure(), final || v.failed()
 		}
-		slices.SortFunc(replies, func(a, b wire.Reply) int { return int(min(max(b.Int(0)-a.Int(0), -1), 1)) })
+		slices.SortFunc(replies, func(a, b wire.Reply) int { return cmp.Compare(b.Int(0), a.Int(0)) })
+		v.patient = replies[0].Int(0) > 0 && replies[q.majority-1].Int(0) == 0
 		stray := v.tally(func(s *seat) bool { return !s.answered || s.call.Stray }) > 0
 		return wire.Result{Reply: replies[q.majority-1], Stray: stray}, final
 	})

@@ -99,7 +99,10 @@ type Reply struct {
 // The numbers of a grant.
 const (
 	Token = iota
+	// Room is the permits left, from a semaphore.
 	Room
+	// Inherited is 1 if a lock's token is an enclosing hold's.
+	Inherited = Room
 )
 
 // The numbers of a refusal.
