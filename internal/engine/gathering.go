@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/relock-go/relock/internal/errs"
@@ -20,6 +21,7 @@ type gathering struct {
 	inDo     bool
 	deadline time.Time // of the shortest Wait, or zero
 	single   bool
+	obstacle error // the latest reason to wait
 	held     []*Hold
 	count    int
 	// width is how many members are tried at once. It halves when they are not all free,
@@ -56,18 +58,40 @@ func (m *multi) acquire(ctx context.Context, options func(Options) Options, inDo
 		}
 		g.drop(g.order)
 		if !g.mayGoOn(err) || errors.Is(err, errLateGrant) && rounds >= singleTries {
-			return nil, err
+			return nil, g.conclude(blocker, err)
 		}
 		// With nothing in hand it is safe to wait for as long as the blocker takes.
 		if err := g.waitFor(blocker, MaxSpan); err != nil {
-			return nil, err
+			return nil, g.conclude(blocker, err)
 		}
 	}
 }
 
+// conclude gives the context its say in a failure that came before it ended.
+func (g *gathering) conclude(blocker int, err error) error {
+	ended := g.ctx.Err()
+	if errors.Is(err, context.DeadlineExceeded) && !mayHeal(err) && g.obstacle != nil {
+		err = g.obstacle // the deadline fell between two members' calls
+	}
+	switch {
+	case ended == nil || errors.Is(err, ended) || !mayHeal(err):
+		return err
+	case errors.Is(ended, context.DeadlineExceeded):
+		return fmt.Errorf("%w: %w", err, ended)
+	default:
+		return g.members[blocker].fail("lock", ended)
+	}
+}
+
+func mayHeal(err error) bool {
+	return errors.Is(err, errs.ErrBusy) || errors.Is(err, errs.ErrUnavailable)
+}
+
 func (g *gathering) mayGoOn(err error) bool {
-	return !g.single && g.ctx.Err() == nil && (g.deadline.IsZero() || time.Now().Before(g.deadline)) &&
-		(errors.Is(err, errs.ErrBusy) || errors.Is(err, errs.ErrUnavailable))
+	if mayHeal(err) {
+		g.obstacle = err
+	}
+	return !g.single && g.ctx.Err() == nil && (g.deadline.IsZero() || time.Now().Before(g.deadline)) && mayHeal(err)
 }
 
 // round takes the missing members in order. If it fails, it returns the one that stopped it.

@@ -53,6 +53,8 @@ func (w *waiter) findOuter(now time.Time) (*Hold, error) {
 		return nil, outer.lost
 	case outer.kind.SharedTTL != w.kind.SharedTTL:
 		return nil, errs.Invalidf("the name is held as another kind of lock")
+	case !sameSide && side == mainSide && !w.private:
+		return nil, nil // it may be the writer through another Client, which only Redis knows
 	case !sameSide && side == mainSide:
 		return nil, errs.Because(errs.ErrDeadlock, "a reader cannot take the write lock")
 	case sameSide && w.options.NonReentrant:

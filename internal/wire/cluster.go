@@ -22,8 +22,13 @@ type clusterClient interface {
 
 // admit learns the layout of the servers, then passes on the calls that waited for it.
 func (l *Link) admit(calls []*Call, deliver func()) {
-	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
-	defer cancel()
+	// go-redis asks the seed nodes one by one, so a frozen one needs more than one Timeout.
+	ctx := l.open
+	if l.isClosed() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.Background(), Timeout)
+		defer cancel()
+	}
 	f := l.discover(ctx, calls[0].Keys[0])
 	deliver()
 	for _, c := range calls {

@@ -64,9 +64,9 @@ func stepFailure(message string) failure {
 // sendFailure judges an error that stopped a whole script.
 func (l *Link) sendFailure(err error) failure {
 	f := failure{err: errs.Unavailable(err)}
-	if errors.Is(err, context.DeadlineExceeded) {
-		// The deadline was the attempt's, and must not pass for the caller's.
-		f.err = errs.Because(errs.ErrUnavailable, "no answer in "+Timeout.String()+": "+err.Error())
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		// That context was the attempt's, and must not pass for the caller's.
+		f.err = errs.Because(errs.ErrUnavailable, "no answer in time: "+err.Error())
 	}
 	if isRefusal(err) {
 		f.permanent = !mayPass(err.Error())

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +30,8 @@ type Link struct {
 	cluster   clusterClient // nil for a single master
 	config    Config
 	scheduler *schedule.Scheduler
-	closed    chan struct{}
+	open      context.Context // ends at Close
+	shut      context.CancelFunc
 
 	// Calls wait in the lobby until the layout of the servers is known.
 	lobby          *lane
@@ -49,10 +51,11 @@ type Link struct {
 // NewLink does no I/O.
 func NewLink(rdb redis.UniversalClient, scheduler *schedule.Scheduler, config Config) *Link {
 	l := &Link{
-		rdb: rdb, config: config, scheduler: scheduler, closed: make(chan struct{}),
+		rdb: rdb, config: config, scheduler: scheduler,
 		nodes: map[string]*Node{}, retries: map[*retry]struct{}{},
 	}
-	l.lobby = newLane(1, l.closed, l.admit)
+	l.open, l.shut = context.WithCancel(context.Background())
+	l.lobby = newLane(1, l.open.Done(), l.admit)
 	l.cluster, _ = rdb.(clusterClient)
 	l.bySlot.Store(l.cluster != nil)
 	l.sharded.Store(config.Sharded != nil && *config.Sharded)
@@ -127,20 +130,13 @@ func (l *Link) Address() string {
 	return fmt.Sprintf("%T(%p)", l.rdb, l.rdb)
 }
 
-func (l *Link) isClosed() bool {
-	select {
-	case <-l.closed:
-		return true
-	default:
-		return false
-	}
-}
+func (l *Link) isClosed() bool { return l.open.Err() != nil }
 
 // Close gives the calls that await a retry one last attempt, and waits for those in flight.
-// Later calls still go out, on goroutines that end with them. It must be called only once.
+// Later calls still go out, on goroutines that end with them.
 func (l *Link) Close() {
 	l.mu.Lock()
-	close(l.closed)
+	l.shut()
 	retries := slices.Collect(maps.Keys(l.retries))
 	l.mu.Unlock()
 	for _, r := range retries {

@@ -35,8 +35,8 @@ type nodeClients struct {
 func newNode(link *Link, source redis.UniversalClient) *Node {
 	n := &Node{link: link, replicas: replicas{config: link.config}}
 	n.use(source)
-	n.calls = newLane(callSenders, link.closed, n.send)
-	n.renewals = newLane(renewalSenders, link.closed, n.send)
+	n.calls = newLane(callSenders, link.open.Done(), n.send)
+	n.renewals = newLane(renewalSenders, link.open.Done(), n.send)
 	return n
 }
 
@@ -130,8 +130,8 @@ func (n *Node) recover(script *fused, err error) {
 		n.link.bySlot.Store(true)
 		n.laneFor(first).push(chain(script.calls))
 		return
-	case redis.IsPermissionError(err) && !script.oneKey():
-		// The ACL may deny just one of the keys, and its neighbours must not fail with it.
+	case (redis.IsPermissionError(err) || redis.IsTryAgainError(err)) && !script.oneKey():
+		// An ACL may deny, or a slot move have taken, just one name. The others must not fail with it.
 		for _, c := range script.calls {
 			c.alone = true
 			n.laneFor(c).push(c)
