@@ -151,6 +151,22 @@ func TestSentinel(t *testing.T) {
 	f.exercise()
 }
 
+func TestRunKeepsItsLockThroughAFailover(t *testing.T) {
+	parallel(t)
+	group := testbed.StartSentinel(t)
+	f := fixtureOn(t, group.Sentinels[0].Addr(), group.Redis(t))
+	holder := f.holder("--watchdog 5m job")
+
+	master, err := group.Master()
+	require.NoError(t, err)
+	master.Kill()
+	_, err = group.AwaitSuccessor(master)
+	require.NoError(t, err)
+	require.Equal(t, holder.cmd.Process.Pid, f.show("job").Holders[0].PID)
+	holder.finish().ok(t)
+	require.Equal(t, exitNo, f.relock("show", "job").code)
+}
+
 func TestCluster(t *testing.T) {
 	parallel(t)
 	cluster := testbed.StartCluster(t, 3, 0)

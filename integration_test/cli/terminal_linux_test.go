@@ -111,10 +111,11 @@ func TestCtrlZDoesNotSuspendAHolder(t *testing.T) {
 func TestCtrlZDoesNotLeaveHalfAPipelineStopped(t *testing.T) {
 	f := newFixture(t)
 	c := f.console()
-	c.enter(`relock run job -- sh -c 'echo page; until [ -e quit ]; do sleep 0.05; done; echo end' | cat`+"\n", "page")
+	c.enter(`relock run job -- sh -c 'echo page; until [ -e quit ]; do sleep 0.05; done; echo end; read line' | cat`+"\n", "page")
 	c.enter(ctrlZ, "not suspended")
 	require.NoError(t, os.WriteFile(filepath.Join(f.dir, "quit"), nil, 0o600))
 	c.screen.await(t, "\nend")
+	c.enter("\necho status $?\n", "status 0")
 }
 
 func TestBackgroundRunThatReadsWaitsForFg(t *testing.T) {
