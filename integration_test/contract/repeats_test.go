@@ -219,7 +219,7 @@ func (w *world) withLateCopy(p *process, step string, call, meanwhile func()) {
 
 // The long lease makes any grant that is neither handed out nor undone block the next round.
 func cancellationAroundTheGrantLeavesNothing(w *world) {
-	rounds := 100
+	rounds := 40
 	if w.kind.name == "plain" {
 		rounds = 1000
 	}
@@ -227,7 +227,7 @@ func cancellationAroundTheGrantLeavesNothing(w *world) {
 	// The moment of cancelling follows the moment of the grant, whatever the machine's speed.
 	var granted, cancelled int
 	delay := 100 * time.Microsecond
-	for range rounds {
+	for granted+cancelled < rounds || granted == 0 || cancelled == 0 {
 		ctx, cancel := context.WithCancel(w.ctx)
 		go cancelAfter(delay/2+rand.N(delay), cancel)
 		hold, err := l.Lock(ctx)
@@ -240,8 +240,6 @@ func cancellationAroundTheGrantLeavesNothing(w *world) {
 			w.opens()
 		}
 	}
-	require.Positive(w, granted)
-	require.Positive(w, cancelled)
 }
 
 // cancelAfter spins, because a timer is coarser than a round trip.

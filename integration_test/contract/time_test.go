@@ -138,6 +138,9 @@ var timePromises = []promise{
 		w.release(w.take(w.ctx, p.lock(), longLease))
 		p.crash()
 		w.opens()
+		if !w.kind.has(oneMaster) {
+			w.wipe() // the release may not have reached a minority before the crash
+		}
 	}},
 
 	{"CrashedHoldersLockIsRecoveredAfterItsLease", everyKind, func(w *world) {
