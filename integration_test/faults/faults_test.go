@@ -9,6 +9,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,12 +26,14 @@ import (
 var (
 	seed   = flag.Uint64("seed", 1, "seed for the faults and the clients' choices")
 	length = flag.Duration("length", 0, "go on injecting faults for this long; each kind strikes at least once")
+	only   = flag.String("only", "", "inject only the faults whose names match this regular expression")
 	pace   = flag.Duration("pace", 250*time.Millisecond, "mean pause between two rounds of one goroutine")
 )
 
 const (
 	clientProcesses = 3
-	shownViolations = 10
+	// shownViolations bounds the output, which has the first of each rule and subject.
+	shownViolations = 30
 )
 
 func TestMain(m *testing.M) {
@@ -63,6 +66,8 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 
 func endure(r *run, all *totals) {
 	t := r.t
+	wanted, err := regexp.Compile(*only)
+	require.NoError(t, err)
 	for _, stored := range r.storedSemaphores() {
 		require.NoError(t, stored.SetLimit(t.Context(), permitLimit))
 	}
@@ -76,6 +81,7 @@ func endure(r *run, all *totals) {
 	played, end := make([][]strike, len(decks)), time.Now().Add(*length)
 	var tracks sync.WaitGroup
 	for i, deck := range decks {
+		deck = slices.DeleteFunc(deck, func(f fault) bool { return !wanted.MatchString(f.name) })
 		tracks.Go(func() {
 			var err error
 			played[i], err = playTrack(newDice(*seed, i), deck, end)
@@ -93,8 +99,12 @@ func endure(r *run, all *totals) {
 
 	h := r.finish()
 	violations := h.Check()
-	if len(violations) > 0 {
-		t.Errorf("%d violations, among them:\n%s", len(violations), lines(violations[:min(len(violations), shownViolations)]))
+	shown := map[string]bool{}
+	for _, violation := range violations {
+		if key := string(violation.Rule) + violation.Subject; !shown[key] && len(shown) < shownViolations {
+			shown[key] = true
+			t.Error(violation)
+		}
 	}
 	var own totals
 	own.add(h, strikes, violations)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,16 +19,18 @@ import (
 	"github.com/relock-go/relock/semaphore/latch"
 )
 
+func newClient(t *testing.T, rdb redis.UniversalClient) *rlock.Client {
+	client, err := rlock.NewClient(rdb)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	return client
+}
+
 // auditor returns a Client that goes through no proxy.
 func (r *run) auditor() *rlock.Client {
 	rdb := r.Deployments[0].connect(nil)
-	client, err := rlock.NewClient(rdb)
-	require.NoError(r.t, err)
-	r.t.Cleanup(func() {
-		assert.NoError(r.t, client.Close())
-		assert.NoError(r.t, rdb.Close())
-	})
-	return client
+	r.t.Cleanup(func() { assert.NoError(r.t, rdb.Close()) })
+	return newClient(r.t, rdb)
 }
 
 func (r *run) storedSemaphores() (stored []*semaphore.Semaphore) {

@@ -20,9 +20,11 @@ import (
 )
 
 const (
-	// watchdog is short enough for leases to run out during a fault,
-	// and long enough for a hold to outlive a failover.
+	// watchdog is short enough for leases to run out during a fault.
 	watchdog = 4 * time.Second
+	// failoverWatchdog lets a hold outlive a failover, so that its loss would show. A third of it,
+	// for which a deposed master is distrusted, outlasts Sentinel's announcement of the new one.
+	failoverWatchdog = 9 * time.Second
 	// patience bounds each wait for something that must happen.
 	patience = time.Minute
 )
@@ -49,7 +51,7 @@ type seat struct {
 func newRun(t *testing.T, top topology, roles []role) *run {
 	r := &run{
 		t: t, topology: top, dir: t.TempDir(),
-		settings: settings{Deployments: top.deployments, Roles: roles, Pace: *pace, Watchdog: watchdog},
+		settings: settings{Deployments: top.deployments, Roles: roles, Pace: *pace, Watchdog: top.watchdog},
 	}
 	t.Cleanup(func() {
 		for _, c := range r.started {

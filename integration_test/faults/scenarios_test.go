@@ -3,9 +3,15 @@
 package faults
 
 import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/relock-go/relock/integration_test/testbed"
@@ -13,26 +19,56 @@ import (
 	"github.com/relock-go/relock/rreadwrite"
 )
 
-// Each test here is the core of a failure that a run once showed.
+// Each test here pins one interleaving that a run meets too seldom to guard.
 
 // MIGRATE restarts each key's remaining TTL when it arrives, so a lock's keys can end apart.
 func TestReadWriteLockOutlivingItsSideKeysIsNotOtherData(t *testing.T) {
 	t.Parallel()
 	ctx, rdb := t.Context(), testbed.StartReal(t).Redis(t)
-	client, err := rlock.NewClient(rdb)
-	require.NoError(t, err)
-	defer client.Close()
-	lock := rreadwrite.New(client, "moved").Write()
-
-	_, err = lock.Lock(rlock.NewOwner(ctx), rlock.Lease(time.Second))
+	client := newClient(t, rdb)
+	_, err := rreadwrite.New(client, "moved").Write().Lock(ctx, rlock.Lease(time.Second))
 	require.NoError(t, err)
 	require.NoError(t, client.Close())
 	require.NoError(t, rdb.PExpire(ctx, "moved", 3*time.Second).Err())
 
-	rival, err := rlock.NewClient(rdb)
-	require.NoError(t, err)
-	defer rival.Close()
-	hold, err := rreadwrite.New(rival, "moved").Write().Lock(ctx, rlock.Wait(patience))
+	hold, err := rreadwrite.New(newClient(t, rdb), "moved").Write().Lock(ctx, rlock.Wait(patience))
 	require.NoError(t, err)
 	require.NoError(t, hold.Release())
+}
+
+// When a DNS name moves to the promoted replica, one pool holds connections to both masters.
+func TestDeposedMasterStaysDistrustedBesideItsSuccessor(t *testing.T) {
+	t.Parallel()
+	ctx, pair := t.Context(), testbed.StartReplicated(t)
+	old, successor := testbed.NewProxy(t, pair.Master.Addr()), pair.Replica.Redis(t)
+	var moved atomic.Bool
+	client := newClient(t, testbed.Connect(t, &redis.Options{
+		Addr: old.Addr(),
+		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if moved.Load() {
+				addr = pair.Replica.Addr()
+			}
+			return new(net.Dialer).DialContext(ctx, network, addr)
+		},
+	}))
+	require.NoError(t, rlock.New(client, "before").Do(ctx, func(context.Context) error { return nil }))
+	time.Sleep(rest) // the count of replicas falls due
+
+	require.NoError(t, successor.Do(ctx, "REPLICAOF", "NO", "ONE").Err())
+	moved.Store(true)
+	reply := old.HoldReply("acquire ")
+	var calls sync.WaitGroup
+	calls.Go(func() {
+		if _, err := rlock.New(client, "contested").TryLock(ctx); err != nil {
+			assert.ErrorIs(t, err, rlock.ErrUnavailable)
+		} else {
+			assert.EqualValues(t, 1, successor.Exists(ctx, "contested").Val(), "granted by the deposed master alone")
+		}
+	})
+	<-reply.Caught()
+	// The old connection is busy, so this call opens one to the successor.
+	_, err := rlock.New(client, "other").Lock(ctx)
+	assert.NoError(t, err)
+	reply.Deliver()
+	calls.Wait()
 }

@@ -55,7 +55,7 @@ func (s strike) String() string {
 // playTrack injects faults one at a time, from a deck that is shuffled whenever it runs out.
 // It stops at the end time, but not before each fault has struck once.
 func playTrack(d dice, deck []fault, end time.Time) (strikes []strike, err error) {
-	for dealt := 0; dealt < len(deck) || time.Now().Before(end); dealt++ {
+	for dealt := 0; dealt < len(deck) || dealt > 0 && time.Now().Before(end); dealt++ {
 		if dealt%len(deck) == 0 {
 			d.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}

@@ -24,10 +24,11 @@ type topology struct {
 	admins      map[*testbed.Server]*redis.Client
 	deployments []deployment
 	faults      []fault
+	watchdog    time.Duration
 }
 
 func newTopology(t *testing.T, nodes testbed.Group, deployments ...deployment) topology {
-	top := topology{nodes: nodes, deployments: deployments, admins: map[*testbed.Server]*redis.Client{}}
+	top := topology{nodes: nodes, deployments: deployments, watchdog: watchdog, admins: map[*testbed.Server]*redis.Client{}}
 	for _, node := range nodes {
 		top.admins[node] = node.Redis(t)
 	}
@@ -95,7 +96,7 @@ func startIndependent(t *testing.T) topology {
 func startSentinel(t *testing.T) (topology, failover) {
 	group := testbed.StartSentinel(t)
 	top := newTopology(t, group.Nodes, deployment{Addrs: group.Sentinels.Addrs(), MasterName: testbed.MasterName})
-	top.sentinels = group.Sentinels
+	top.sentinels, top.watchdog = group.Sentinels, failoverWatchdog
 	// A busy machine must not start failovers of its own, in the middle of ours.
 	for _, sentinel := range group.Sentinels {
 		require.NoError(t, sentinel.Redis(t).Do(t.Context(), "SENTINEL", "SET", testbed.MasterName, "down-after-milliseconds", 2000).Err())
@@ -139,6 +140,7 @@ func rejoin(group *testbed.Sentinel, admins map[*testbed.Server]*redis.Client) e
 func startCluster(t *testing.T) (topology, failover) {
 	cluster := testbed.StartCluster(t, 3, 1)
 	top := newTopology(t, cluster.Nodes, deployment{Addrs: cluster.Addrs(), Cluster: true})
+	top.watchdog = failoverWatchdog
 	f := failover{
 		admins: top.admins,
 		find: func(key string) (s shard, err error) {
