@@ -10,7 +10,7 @@ import (
 
 // The chart's layout, in pixels.
 const (
-	labelWidth  = 270
+	labelWidth  = 300
 	barsWidth   = 210
 	figureWidth = 190
 	panelWidth  = barsWidth + figureWidth

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,14 +34,28 @@ type process struct {
 }
 
 var buildJava = sync.OnceValue(func() error {
+	stamp := filepath.Join(javaProject, "target", "built")
+	if javaUnchangedSince(stamp) {
+		return nil
+	}
 	log.Print("building the Redisson worker")
 	maven := exec.Command("mvn", "-q", "-B", "-f", javaProject, "compile", "dependency:copy-dependencies")
 	if output, err := maven.CombinedOutput(); err != nil {
 		return fmt.Errorf("building Redisson's worker needs Maven and JDK 17, and this command's own folder as the "+
 			"working directory (-libs can leave Redisson out): %w\n%s", err, output)
 	}
-	return nil
+	return os.WriteFile(stamp, nil, 0o644)
 })
+
+// javaUnchangedSince spares a short run the seconds that Maven takes to find nothing to do.
+func javaUnchangedSince(stamp string) bool {
+	built, err := os.Stat(stamp)
+	sources, _ := filepath.Glob(filepath.Join(javaProject, "src", "main", "java", "bench", "*.java")) // the pattern is valid
+	return err == nil && !slices.ContainsFunc(append(sources, filepath.Join(javaProject, "pom.xml")), func(path string) bool {
+		source, err := os.Stat(path)
+		return err != nil || source.ModTime().After(built.ModTime())
+	})
+}
 
 func workerCommand(library worker.Library, profile string) (*exec.Cmd, error) {
 	if library != worker.Redisson {
