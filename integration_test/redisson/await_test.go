@@ -12,6 +12,8 @@ const (
 	watchdog = 30 * time.Second
 	// pastWatchdog is how long it takes to be sure that a hold without renewal has expired.
 	pastWatchdog = watchdog + 3*time.Second
+	// longLease outlasts every test.
+	longLease = time.Hour
 	// patience bounds every wait. It allows for a dead holder's lease on a busy machine.
 	patience = 4 * watchdog
 )

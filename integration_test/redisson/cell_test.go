@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
@@ -76,11 +75,8 @@ func (c cell) prepareWith(t *testing.T, k kind, limit int) string {
 
 // A side makes a new owner in one language.
 type side struct {
-	language string
-	// No timer makes a waiter try again this soon after it began.
-	// Go's backstop is a second, and Java sleeps for the holder's TTL or for ever.
-	beforeAnyTimer time.Duration
-	contender      func(t *testing.T, k kind, name string) contender
+	language  string
+	contender func(t *testing.T, k kind, name string) contender
 }
 
 func (s side) locker(t *testing.T, k kind, name string) locker {
@@ -92,6 +88,14 @@ func (s side) holding(t *testing.T, k kind, name string) contender {
 	t.Helper()
 	holder := s.contender(t, k, name)
 	acquire(t, holder)
+	return holder
+}
+
+// blocking is holding under a lease that no waiter can sit out.
+func (s side) blocking(t *testing.T, k kind, name string) contender {
+	t.Helper()
+	holder := s.contender(t, k, name)
+	await(t, holder.begin(longLease))
 	return holder
 }
 
@@ -107,13 +111,13 @@ func (s side) canTake(t *testing.T, k kind, name string) bool {
 }
 
 func (c cell) goSide() side {
-	return side{"Go", 900 * time.Millisecond, func(t *testing.T, k kind, name string) contender {
+	return side{"Go", func(t *testing.T, k kind, name string) contender {
 		return k.inGo(rlock.NewOwner(t.Context()), c.client, name)
 	}}
 }
 
 func (c cell) javaSide() side {
-	return side{"Java", watchdog / 3, func(t *testing.T, k kind, name string) contender {
+	return side{"Java", func(t *testing.T, k kind, name string) contender {
 		return k.inJava(k.javaObject(t, c.redisson, name))
 	}}
 }

@@ -113,6 +113,11 @@ func (o object) onNewThread() object {
 	return o
 }
 
+// endThread lets the thread go once its calls are done.
+func (o object) endThread() {
+	_, _ = io.WriteString(o.vm.stdin, o.thread+"\n") // a JVM that was killed has no threads
+}
+
 // start sends a call and does not wait for it.
 func (o object) start(method string, args ...argument) <-chan answer {
 	id, reply := o.vm.nextID(), make(chan answer, 1)

@@ -113,6 +113,10 @@ func (c cell) checkRecovery(t *testing.T, holdAndDie func(*testing.T, map[string
 		time.Sleep(time.Until(death.Add(pastWatchdog)))
 		c.requireRefused(t, write, shared)
 		release(t, reader)
+		if c.version == redisson3 && survivor.language == "Java" {
+			// Redisson 3 has renewed every reader's marker, so the dead one lasts a lease more.
+			release(t, c.goSide().holding(t, write, shared))
+		}
 		require.True(t, c.goSide().canTake(t, write, shared))
 	})
 }

@@ -70,6 +70,7 @@ var (
 func (k kind) javaObject(t *testing.T, client object, name string) object {
 	t.Helper()
 	o := client.onNewThread().get(t, k.getter, text(name))
+	t.Cleanup(o.endThread)
 	if k.half != "" {
 		o = o.get(t, k.half)
 	}

@@ -52,18 +52,18 @@ func testLatch(t *testing.T, c cell) {
 		require.NoError(t, g.inGo.Wait(t.Context()))
 	})
 
-	wakes := func(title string, waiter side, wait func(gate) <-chan answer, open func(*testing.T, gate)) {
+	wakes := func(title string, wait func(gate) <-chan answer, open func(*testing.T, gate)) {
 		t.Run(title, func(t *testing.T) {
-			c.requireWokenByMessage(t, waiter, func() blockage {
+			c.requireWokenByMessage(t, func() blockage {
 				g := c.newGate(t)
 				require.True(t, got(g.inGo.TrySet(t.Context(), 1))(t))
 				return blockage{name: g.name, wait: func() <-chan answer { return wait(g) }, unblock: func() { open(t, g) }}
 			})
 		})
 	}
-	wakes("Go-wakes-Java", c.javaSide(), gate.waitInJava, func(t *testing.T, g gate) { require.NoError(t, g.inGo.CountDown(t.Context())) })
-	wakes("Go-delete-wakes-Java", c.javaSide(), gate.waitInJava, func(t *testing.T, g gate) { require.True(t, got(g.inGo.Delete(t.Context()))(t)) })
-	wakes("Java-wakes-Go", c.goSide(), func(g gate) <-chan answer { return g.waitInGo(t) }, func(t *testing.T, g gate) { g.inJava.call(t, "countDown") })
+	wakes("Go-wakes-Java", gate.waitInJava, func(t *testing.T, g gate) { require.NoError(t, g.inGo.CountDown(t.Context())) })
+	wakes("Go-delete-wakes-Java", gate.waitInJava, func(t *testing.T, g gate) { require.True(t, got(g.inGo.Delete(t.Context()))(t)) })
+	wakes("Java-wakes-Go", func(g gate) <-chan answer { return g.waitInGo(t) }, func(t *testing.T, g gate) { g.inJava.call(t, "countDown") })
 }
 
 // Every count-down of both languages counts once, and the last one opens the latch for both.

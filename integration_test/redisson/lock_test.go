@@ -20,7 +20,7 @@ var lockKinds = []struct {
 }
 
 func testReentry(t *testing.T, c cell) {
-	const lease, depth = time.Hour, 3
+	const depth = 3
 	for _, k := range lockKinds {
 		c.bothWays(t, k.name, func(t *testing.T, first, second side) {
 			name := c.newName()
@@ -33,7 +33,7 @@ func testReentry(t *testing.T, c cell) {
 			}
 
 			for n := 1; n <= depth; n++ {
-				await(t, holder.begin(lease))
+				await(t, holder.begin(longLease))
 				requireDepth(n)
 				require.InDelta(t, holder.ttl(t).Minutes(), onlooker.ttl(t).Minutes(), 1)
 			}
@@ -169,7 +169,7 @@ func testNonReentrant(t *testing.T, c cell) {
 	}
 	for _, k := range []kind{nonReentrant, nonReentrantFair} {
 		c.bothWays(t, k.name, func(t *testing.T, first, second side) {
-			c.requireWokenByMessage(t, second, func() blockage { return c.blocked(t, conflict{k, k}, first, second) })
+			c.requireWokenByMessage(t, func() blockage { return c.blocked(t, conflict{k, k}, first, second) })
 			name := c.newName()
 			holder := first.holding(t, k, name)
 			require.Error(t, outcome(t, holder.begin(0)).err)

@@ -55,6 +55,7 @@ var scenarios = []struct {
 	{"ReadWrite", testReadWrite},
 	{"Counter", testCounter},
 	{"Permits", testPermits},
+	{"PermitIDs", testPermitIDs},
 	{"Latch", testLatch},
 	{"Multi", testMulti},
 	{"Redlock", testRedlock},

@@ -1,6 +1,7 @@
 package redisson_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,22 +13,17 @@ func testReadWrite(t *testing.T, c cell) {
 	c.bothWays(t, "reader-survives-the-other-leaving", c.readerSurvivesTheOtherLeaving)
 
 	c.bothWays(t, "one-release-admits-all-readers", func(t *testing.T, first, second side) {
-		c.requireWokenByMessage(t, second, func() blockage {
+		c.requireWokenByMessage(t, func() blockage {
 			name := c.newName()
-			writer := first.holding(t, write, name)
+			writer := first.blocking(t, write, name)
 			readers := []contender{second.contender(t, read, name), second.contender(t, read, name), second.contender(t, read, name)}
-			var grants []<-chan answer
 			return blockage{
 				name: name,
 				wait: func() <-chan answer {
-					grants = []<-chan answer{readers[1].begin(0), readers[2].begin(0)}
-					return readers[0].begin(0)
+					a, b, c := readers[0].begin(0), readers[1].begin(0), readers[2].begin(0)
+					return inBackground(func() error { return errors.Join((<-a).err, (<-b).err, (<-c).err) })
 				},
-				unblock: func() {
-					release(t, writer)
-					await(t, grants[0])
-					await(t, grants[1])
-				},
+				unblock: func() { release(t, writer) },
 				cleanUp: func() {
 					for _, reader := range readers {
 						release(t, reader)
@@ -50,7 +46,7 @@ func testReadWrite(t *testing.T, c cell) {
 
 	// Java's downgrade publishes nothing, so the other direction relies on Go's timer.
 	t.Run("Go-downgrade-wakes-Java", func(t *testing.T) {
-		c.requireWokenByMessage(t, c.javaSide(), func() blockage { return c.blockedUntilDowngrade(t, c.goSide(), c.javaSide()) })
+		c.requireWokenByMessage(t, func() blockage { return c.blockedUntilDowngrade(t, c.goSide(), c.javaSide()) })
 	})
 	t.Run("Go-notices-Java-downgrade", func(t *testing.T) {
 		c.play(t, c.blockedUntilDowngrade(t, c.javaSide(), c.goSide()))
@@ -79,8 +75,8 @@ func (c cell) writerAndReader(t *testing.T, s side, name string) (writer, reader
 		both := c.redisson.onNewThread().get(t, write.getter, text(name))
 		writer, reader = javaLock{both.get(t, write.half)}, javaLock{both.get(t, read.half)}
 	}
-	acquire(t, writer)
-	acquire(t, reader)
+	await(t, writer.begin(longLease))
+	await(t, reader.begin(longLease))
 	return writer, reader
 }
 

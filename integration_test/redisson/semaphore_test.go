@@ -96,9 +96,37 @@ func testPermits(t *testing.T, c cell) {
 	c.checkNewPermitsWake(t, permits, func(name string) error { return semaphore.Open(c.client, name).AddLimit(ctx, 1) })
 }
 
+// A permit's id can travel to a process of the other language, which then returns the permit.
+func testPermitIDs(t *testing.T, c cell) {
+	ctx, name := t.Context(), c.prepare(t, permits)
+	inJava, inGo := permits.javaObject(t, c.redisson, name), semaphore.Open(c.client, name)
+
+	id := inJava.call(t, "acquire")
+	require.NoError(t, inGo.Release(ctx, id))
+	require.ErrorIs(t, inGo.Release(ctx, id), rlock.ErrNotHeld)
+	require.False(t, inJava.truth(t, "tryRelease", text(id)))
+
+	hold := got(inGo.TryAcquire(ctx, 1, rlock.Lease(longLease), rlock.Label("größe")))(t)
+	id = hold.PermitID()
+	leaseEnd := time.Now().Add(time.Duration(inJava.number(t, "getLeaseTime", text(id))) * time.Millisecond)
+	require.WithinDuration(t, leaseEnd, hold.Deadline(), longLease/10)
+	inJava.call(t, "release", text(id))
+	require.ErrorIs(t, inGo.Release(ctx, id), rlock.ErrNotHeld)
+	require.ErrorIs(t, hold.Release(), rlock.ErrLost)
+	require.Equal(t, 1, inJava.number(t, "availablePermits"))
+
+	// Java knows only the first permit of a Go hold. The others come back when Go releases it.
+	require.NoError(t, inGo.SetLimit(ctx, 3))
+	hold = got(inGo.TryAcquire(ctx, 3))(t)
+	inJava.call(t, "release", text(hold.PermitID()))
+	require.Equal(t, 1, inJava.number(t, "availablePermits"))
+	require.ErrorIs(t, hold.Release(), rlock.ErrLost)
+	until(t, "every permit is free", func() bool { return inJava.number(t, "availablePermits") == 3 })
+}
+
 func (c cell) checkNewPermitsWake(t *testing.T, k kind, addInGo func(name string) error) {
 	c.bothWays(t, "added-permit-wakes", func(t *testing.T, first, second side) {
-		c.requireWokenByMessage(t, second, func() blockage {
+		c.requireWokenByMessage(t, func() blockage {
 			b := c.blocked(t, conflict{k, k}, first, second)
 			releaseHolder, releaseWaiter := b.unblock, b.cleanUp
 			b.unblock = func() {

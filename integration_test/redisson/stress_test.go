@@ -88,6 +88,7 @@ func (c cell) stress(t *testing.T, capacity int, crews []crew) {
 	// Visits count from when all have started.
 	headStart, start := tally(teams), time.Now()
 	var made []int
+	defer func() { t.Logf("visits, Go's and Java's by crew: %v", made) }()
 	until(t, "every team has met its quota", func() bool {
 		made = tally(teams)
 		least, total := quota, 0
@@ -100,10 +101,9 @@ func (c cell) stress(t *testing.T, capacity int, crews []crew) {
 				}
 			}
 		}
-		require.False(t, least < quota && total > starvation, "a team is starved: %v visits, Go's and Java's by crew", made)
+		require.False(t, least < quota && total > starvation, "a team is starved")
 		return least == quota && time.Since(start) > shortestRun
 	})
-	t.Logf("visits, Go's and Java's by crew: %v", made)
 
 	finish()
 	counted := 0

@@ -7,8 +7,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// fallingAsleep lets a waiter make the attempt that follows its subscription.
-const fallingAsleep = 150 * time.Millisecond
+const (
+	// fallingAsleep lets a waiter make the attempt that follows its subscription.
+	fallingAsleep = 150 * time.Millisecond
+	// promptly is well before the next timer of a waiter that has just fallen asleep. Go's is a second
+	// away, which testSpinLock confirms, and Java sleeps for the holder's long lease or for ever.
+	promptly = 450 * time.Millisecond
+)
 
 // A blockage is a waiter that cannot go on, and what lets it.
 type blockage struct {
@@ -18,34 +23,34 @@ type blockage struct {
 	cleanUp func()
 }
 
-// play returns how long the waiter waited in all.
+// play returns how long the waiter took to go on once it could.
 func (c cell) play(t *testing.T, b blockage) time.Duration {
 	t.Helper()
-	start, waiting := time.Now(), b.wait()
+	waiting := b.wait()
 	c.awaitListener(t, b.name)
 	time.Sleep(fallingAsleep)
 	require.Empty(t, waiting, "the waiter did not wait")
 	b.unblock()
+	unblocked := time.Now()
 	await(t, waiting)
-	waited := time.Since(start)
+	lag := time.Since(unblocked)
 	if b.cleanUp != nil {
 		b.cleanUp()
 	}
-	return waited
+	return lag
 }
 
-// requireWokenByMessage needs rounds that end before any timer. A busy machine can spoil a round
-// but cannot bring a timer forward, so a slow round is played again.
-func (c cell) requireWokenByMessage(t *testing.T, waiter side, block func() blockage) {
+// requireWokenByMessage needs most rounds to be prompt. It plays more of them on a busy machine.
+func (c cell) requireWokenByMessage(t *testing.T, block func() blockage) {
 	t.Helper()
-	const needed = 3
-	var slow []time.Duration
-	for quick, start := 0, time.Now(); quick < needed; {
-		require.Less(t, time.Since(start), patience, "waiters woke only after %v", slow)
-		if waited := c.play(t, block()); waited < waiter.beforeAnyTimer {
-			quick++
+	const fewest = 3
+	var late []time.Duration
+	for onTime, start := 0, time.Now(); onTime < max(fewest, len(late)+1); {
+		require.Less(t, time.Since(start), patience, "%d waiters woke promptly, and the rest after %v", onTime, late)
+		if lag := c.play(t, block()); lag < promptly {
+			onTime++
 		} else {
-			slow = append(slow, waited)
+			late = append(late, lag)
 		}
 	}
 }
@@ -53,7 +58,7 @@ func (c cell) requireWokenByMessage(t *testing.T, waiter side, block func() bloc
 // blocked sets a waiter of the second side against a holder of the first, which then releases.
 func (c cell) blocked(t *testing.T, pair conflict, first, second side) blockage {
 	name := c.prepare(t, pair.held)
-	holder, waiter := first.holding(t, pair.held, name), second.contender(t, pair.wanted, name)
+	holder, waiter := first.blocking(t, pair.held, name), second.contender(t, pair.wanted, name)
 	return blockage{
 		name:    name,
 		wait:    func() <-chan answer { return waiter.begin(0) },
@@ -65,7 +70,7 @@ func (c cell) blocked(t *testing.T, pair conflict, first, second side) blockage 
 func testWakeUps(t *testing.T, c cell) {
 	for _, pair := range allConflicts {
 		c.bothWays(t, pair.String(), func(t *testing.T, first, second side) {
-			c.requireWokenByMessage(t, second, func() blockage { return c.blocked(t, pair, first, second) })
+			c.requireWokenByMessage(t, func() blockage { return c.blocked(t, pair, first, second) })
 		})
 	}
 }
@@ -73,7 +78,7 @@ func testWakeUps(t *testing.T, c cell) {
 func testForceUnlockWakes(t *testing.T, c cell) {
 	for _, pair := range lockConflicts {
 		c.bothWays(t, pair.String(), func(t *testing.T, first, second side) {
-			c.requireWokenByMessage(t, second, func() blockage {
+			c.requireWokenByMessage(t, func() blockage {
 				b := c.blocked(t, pair, first, second)
 				b.unblock = func() { require.True(t, first.locker(t, pair.held, b.name).forceUnlock(t)) }
 				return b
@@ -84,12 +89,10 @@ func testForceUnlockWakes(t *testing.T, c cell) {
 
 func testSpinLock(t *testing.T, c cell) {
 	c.checkExclusion(t, conflict{spin, spin})
-	// A spin lock announces nothing, so this also shows that beforeAnyTimer tells messages from timers.
+	// A spin lock announces nothing, so this also shows that promptly tells messages from timers.
 	t.Run("Go-polls", func(t *testing.T) {
-		var longest time.Duration
-		for range 3 {
-			longest = max(longest, c.play(t, c.blocked(t, conflict{spin, plain}, c.javaSide(), c.goSide())))
-		}
-		require.Greater(t, longest, c.goSide().beforeAnyTimer)
+		until(t, "a waiter is late", func() bool {
+			return c.play(t, c.blocked(t, conflict{spin, plain}, c.javaSide(), c.goSide())) > promptly
+		})
 	})
 }

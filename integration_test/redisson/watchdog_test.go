@@ -33,6 +33,9 @@ func testWatchdogs(t *testing.T, c cell) {
 	v := &vigil{t: t, cell: c}
 	for _, pair := range leasedConflicts {
 		v.bothWays("keeps-its-own/"+pair.String(), func(first, second side) func(*testing.T) {
+			if pair.held.name == read.name {
+				first = c.alone(t, first)
+			}
 			name := c.prepare(t, pair.held)
 			holder, waiter := first.holding(t, pair.held, name), second.contender(t, pair.wanted, name)
 			waiting := waiter.begin(0)
@@ -60,15 +63,15 @@ func testWatchdogs(t *testing.T, c cell) {
 			return func(t *testing.T) { require.True(t, second.canTake(t, k.keepsOut, name)) }
 		})
 		v.bothWays("shortens-no-successor/"+k.name, func(first, second side) func(*testing.T) {
-			_, successor := succeed(first, second, time.Hour)
+			_, successor := succeed(first, second, longLease)
 			return func(t *testing.T) {
-				require.Greater(t, successor.ttl(t), time.Hour/2)
+				require.Greater(t, successor.ttl(t), longLease/2)
 				release(t, successor)
 			}
 		})
 	}
 
-	for title, lease := range map[string]time.Duration{"renewed": 0, "fixed": time.Hour} {
+	for title, lease := range map[string]time.Duration{"renewed": 0, "fixed": longLease} {
 		v.bothWays("reader-outlasts-reader/"+title, func(first, second side) func(*testing.T) {
 			name := c.newName()
 			leaver, stayer := first.holding(t, read, name), c.alone(t, second).contender(t, read, name)
@@ -104,7 +107,8 @@ func testWatchdogs(t *testing.T, c cell) {
 	v.checkAfter(pastWatchdog)
 }
 
-// alone returns the side with a Redisson client that holds nothing else: see testReadMarkers.
+// alone returns the side with a Redisson client that holds nothing else. Redisson 3 renews a
+// client's read locks together, and any one of them can spoil that for the rest.
 func (c cell) alone(t *testing.T, s side) side {
 	if s.language == "Go" {
 		return s

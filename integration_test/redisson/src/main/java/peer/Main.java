@@ -15,7 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -29,7 +29,7 @@ import org.redisson.api.RLock;
  * {@code id thread object method argument...}. The answer is {@code id ok value} or
  * {@code id error exception}. Calls on one thread run in order, and that thread owns what they lock.
  * A result that is no number, boolean or string is kept, and the answer is its handle.
- * Handle 0 is {@link Root}.
+ * Handle 0 is {@link Root}. A line with only a thread ends that thread.
  */
 public final class Main {
   private static final PrintStream OUT = new PrintStream(System.out, true, UTF_8);
@@ -37,10 +37,14 @@ public final class Main {
   private static final AtomicInteger HANDLES = new AtomicInteger();
 
   public static void main(String[] args) throws IOException {
-    Map<String, Executor> threads = new HashMap<>();
+    Map<String, ExecutorService> threads = new HashMap<>();
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     for (String line; (line = in.readLine()) != null; ) {
       String[] fields = line.split("\t");
+      if (fields.length == 1) {
+        threads.remove(line).shutdown();
+        continue;
+      }
       threads.computeIfAbsent(fields[1], name -> Executors.newSingleThreadExecutor())
           .execute(() -> OUT.println(fields[0] + "\t" + answer(fields)));
     }
