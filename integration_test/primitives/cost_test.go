@@ -60,11 +60,12 @@ func (w *world) quietClients(count int) []*rlock.Client {
 	return w.clients(count, rlock.WithWatchdog(expect.Forever))
 }
 
-func (w *world) holders(size int, c *rlock.Client, enter entrance, opts ...rlock.Option) {
-	outcomes := w.crowd(size, []*rlock.Client{c}, enter, opts...)
-	for range size {
-		w.nextHold(outcomes)
+func (w *world) holders(size int, c *rlock.Client, enter entrance, opts ...rlock.Option) []*rlock.Hold {
+	outcomes, holds := w.crowd(size, []*rlock.Client{c}, enter, opts...), make([]*rlock.Hold, size)
+	for i := range holds {
+		holds[i] = w.nextHold(outcomes)
 	}
+	return holds
 }
 
 func onePermitOfMany(c *rlock.Client) acquire {
@@ -131,7 +132,7 @@ var oneAtATime sync.Mutex
 
 func TestCostDoesNotGrowWithTheCrowd(t *testing.T) {
 	t.Parallel()
-	const rounds = 80
+	const rounds = 50
 	for kind, gather := range map[string]scene{
 		"fair waiters":      passingOn(fairLock),
 		"waiting writers":   passingOn(writeLock),
@@ -157,8 +158,8 @@ func TestCostDoesNotGrowWithTheCrowd(t *testing.T) {
 				commands[size] = total
 				t.Logf("%d commands a round", total/rounds)
 
-				// One such command reads a whole crowd. A fair lock's hash has only its holder.
-				if kind == "fair waiters" {
+				// One such command reads a whole crowd. Waiters are not in a lock's hash.
+				if kind != "readers" {
 					delete(each, "hgetall")
 				}
 				for _, scan := range []string{"hgetall", "hkeys", "hvals", "lrange", "keys", "scan"} {

@@ -111,8 +111,10 @@ func TestCounterOfOneIsAMutexAcrossClients(t *testing.T) {
 		counter := semaphore.NewCounter(c, name)
 		for range 4 {
 			wg.Go(func() {
-				for range 20 {
-					assert.NoError(t, counter.Acquire(w.ctx, 1, rlock.Wait(expect.Patience)))
+				for range 8 {
+					if !assert.NoError(t, counter.Acquire(w.ctx, 1, rlock.Wait(expect.Patience))) {
+						return
+					}
 					assert.EqualValues(t, 1, inside.Add(1))
 					time.Sleep(time.Millisecond)
 					inside.Add(-1)

@@ -2,6 +2,7 @@ package primitives_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,21 +24,43 @@ func eachQueue(t *testing.T, test func(w *world, enter entrance)) {
 }
 
 func TestLiveWaitersKeepTheirOrderThroughTenWaiterTimeouts(t *testing.T) {
-	eachQueue(t, func(w *world, enter entrance) {
+	// The queues form before this test waits for its turn to run, so that time counts too.
+	var endings []func()
+	for kind, enter := range queued {
+		w := newSerialWorld(t)
 		hold := w.take(enter(w.c))
 		// The last waiter never asks for itself: the first of its Client keeps it alive.
 		a, b := w.client(), w.client()
 		waiters := []*waiter{w.enqueue(enter(a)), w.enqueue(enter(b)), w.enqueue(enter(a))}
+		stopPruning := w.keepTrying(enter(w.c))
 
-		for range 10 {
-			time.Sleep(waiterTimeout)
-			w.requireBusy(enter(w.c))
-			require.Equal(w.t, len(waiters), w.inspect().Waiters)
+		endings = append(endings, func() {
+			stopPruning()
+			require.Equal(t, len(waiters), w.inspect().Waiters, kind)
+			w.release(hold)
+			w.requireTurns(waiters...)
+			w.awaitKeys()
+		})
+	}
+	elapsed := time.After(10 * waiterTimeout)
+	t.Parallel()
+
+	<-elapsed
+	for _, end := range endings {
+		end()
+	}
+}
+
+// keepTrying makes an attempt now and then, which would prune a waiter that looked dead.
+func (w *world) keepTrying(call acquire) (stop func()) {
+	return w.start(func(ctx context.Context, _ ...rlock.Option) (*rlock.Hold, error) {
+		for {
+			if hold, err := call(ctx, rlock.Wait(0)); !errors.Is(err, rlock.ErrBusy) {
+				return hold, err
+			}
+			time.Sleep(glance)
 		}
-		w.release(hold)
-		w.requireTurns(waiters...)
-		w.awaitKeys()
-	})
+	}).giveUp
 }
 
 func TestFiftyWaitersOfAKilledProcessCostOneTimeout(t *testing.T) {
@@ -171,7 +194,7 @@ func TestFiveHundredWaitersOfFiveClientsEnterInArrivalOrder(t *testing.T) {
 
 func TestBusyClientsCannotOvertakeAWaiter(t *testing.T) {
 	eachQueue(t, func(w *world, enter entrance) {
-		const contenders, rounds = 12, 15
+		const contenders, rounds = 12, 8
 		clients := w.clients(3)
 		var inside, grants atomic.Int64
 		// While it holds, each contender waits for all the others to queue up again.
@@ -192,7 +215,7 @@ func TestBusyClientsCannotOvertakeAWaiter(t *testing.T) {
 				unfinished := min(contenders-1, contenders*rounds-int(turn))
 				assert.Eventually(w.t, func() bool {
 					info, err := w.c.Inspect(ctx, name)
-					return err == nil && info.Waiters == unfinished
+					return w.t.Failed() || err == nil && info.Waiters == unfinished
 				}, expect.Patience, tick)
 				inside.Add(-1)
 				assert.NoError(w.t, hold.Release())

@@ -41,8 +41,11 @@ func TestTenWaitingReadersAreInsideTogetherAfterTheWriter(t *testing.T) {
 	for ending, end := range endings {
 		t.Run(ending, func(t *testing.T) {
 			w := newWorld(t)
-			clients := w.clients(3)
-			write := w.take(writeLock(w.c), rlock.Lease(3*lease))
+			clients, writeLease := w.clients(3), expect.Forever
+			if ending == "expiry" {
+				writeLease = 3 * lease
+			}
+			write := w.take(writeLock(w.c), rlock.Lease(writeLease))
 			readers := w.readers(10, clients)
 
 			end(w, write)
@@ -313,10 +316,7 @@ func TestWriterWaitsForTheLongestLiveReadHoldOnly(t *testing.T) {
 func TestManyReadersOutliveTheWatchdogPeriod(t *testing.T) {
 	w := newWorld(t)
 	c := w.client(rlock.WithWatchdog(lease))
-	reads := make([]*rlock.Hold, 200)
-	for i := range reads {
-		reads[i] = w.take(readLock(c))
-	}
+	reads := w.holders(200, c, readLock)
 
 	time.Sleep(3 * lease)
 	require.Len(t, w.inspect().Holders, len(reads))

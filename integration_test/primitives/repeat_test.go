@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/relock-go/relock/integration_test/testbed"
 	"github.com/relock-go/relock/integration_test/testbed/expect"
 	"github.com/relock-go/relock/rlock"
 	"github.com/relock-go/relock/semaphore"
@@ -64,10 +65,23 @@ func TestChangeWhoseReplyIsLostCountsOnce(t *testing.T) {
 	})
 }
 
+// stall holds a request back and breaks its connection, so that a second copy gets there first.
+func (w *world) stall(proxy *testbed.Proxy, step string) *testbed.Trap {
+	trap := proxy.HoldRequest(step)
+	go func() {
+		select {
+		case <-trap.Caught():
+			proxy.Cut()
+		case <-w.ctx.Done():
+		}
+	}()
+	return trap
+}
+
 func TestLateCopyOfAChangeCountsOnce(t *testing.T) {
 	eachNumberChange(t, func(w *world, change numberChange) {
 		c, proxy := w.proxiedClient()
-		first := proxy.HoldRequest(change.step)
+		first := w.stall(proxy, change.step)
 		change.apply(w, c)
 		w.requireNumber(change.want)
 		first.Deliver()
@@ -78,7 +92,7 @@ func TestRepeatedLastCountDownSparesTheNextRound(t *testing.T) {
 	w := newWorld(t)
 	gate := w.closedLatch(1)
 	c, proxy := w.proxiedClient()
-	first := proxy.HoldRequest("count_down ")
+	first := w.stall(proxy, "count_down ")
 	require.NoError(t, latch.New(c, name).CountDown(w.ctx))
 
 	expect.That(gate.TrySet(w.ctx, 1)).Is(t, true)

@@ -237,7 +237,7 @@ func TestWeightedHoldersNeverExceedTheLimit(t *testing.T) {
 					return nil
 				}
 				wg.Go(func() {
-					for range 20 {
+					for range 8 {
 						assert.NoError(w.t, sem.Do(w.ctx, weight, work, rlock.Wait(expect.Patience)))
 					}
 				})

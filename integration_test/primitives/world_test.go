@@ -31,8 +31,8 @@ const (
 	tick   = 5 * time.Millisecond
 )
 
-// Most of these tests sleep, and the longest should not have to wait to start.
-func TestMain(m *testing.M) { testbed.MainParallel(m, 64) }
+// Most of these tests sleep.
+func TestMain(m *testing.M) { testbed.MainParallel(m, 24) }
 
 // world is one test's Redis server.
 type world struct {
@@ -52,7 +52,7 @@ func newWorld(t *testing.T) *world {
 	return newSerialWorld(t)
 }
 
-// newSerialWorld is for tests that keep a processor busy.
+// newSerialWorld leaves it to the test whether it runs beside others.
 func newSerialWorld(t *testing.T) *world {
 	t.Helper()
 	server := testbed.StartReal(t)
