@@ -5,11 +5,16 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-const slotCount = 16384
+const (
+	slotCount = 16384
+	// handoverTimeout is when Redis has abandoned a manual failover, without a word.
+	handoverTimeout = 6 * time.Second
+)
 
 // clusterArgs fail over after two seconds' silence, and keep every node in the role it was given.
 var clusterArgs = []string{
@@ -123,10 +128,16 @@ func (c *Cluster) Failover(master *Server) error {
 	if err != nil {
 		return err
 	}
-	if err := admin(replica, "CLUSTER", "FAILOVER").Err(); err != nil {
-		return err
-	}
-	return settle("the handover", func() error { return follows(master, replica) })
+	var askedAt time.Time
+	return settle("the handover", func() error {
+		if time.Since(askedAt) > handoverTimeout && expect(replica, "role:slave", "INFO", "replication") == nil {
+			askedAt = time.Now()
+			if err := admin(replica, "CLUSTER", "FAILOVER").Err(); err != nil {
+				return err
+			}
+		}
+		return follows(master, replica)
+	})
 }
 
 // Settle waits until all nodes agree on a healthy layout. Every node must be running.

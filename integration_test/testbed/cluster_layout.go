@@ -72,7 +72,7 @@ func (c *Cluster) layout() (seen layout, err error) {
 }
 
 func (c *Cluster) layoutAt(node *Server) (layout, error) {
-	text, err := admin(node, "CLUSTER", "NODES").Text()
+	text, err := probe(node, "CLUSTER", "NODES").Text()
 	var seen layout
 	for _, line := range slices.Sorted(strings.Lines(text)) {
 		line, _, _ = strings.Cut(line, "[") // slots on the move, which only their two ends list

@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	// adminTimeout keeps a frozen server from holding up a question that others can answer.
-	adminTimeout = time.Second
+	// adminTimeout is for a server that is running, if perhaps on a very busy machine.
+	adminTimeout = 15 * time.Second
+	// probeTimeout keeps a frozen server from holding up a question that others can answer.
+	probeTimeout = 2 * time.Second
 	// settleTimeout leaves room for several rounds of a split election.
 	settleTimeout = time.Minute
 )
@@ -90,11 +92,15 @@ func startTopology[T interface{ Close() }](t testing.TB, launch func() (T, error
 	return topology
 }
 
-// admin sends one command on a connection of its own, so a restart leaves nothing stale.
-func admin(server *Server, args ...any) *redis.Cmd {
+func admin(server *Server, args ...any) *redis.Cmd { return send(server, adminTimeout, args) }
+
+func probe(server *Server, args ...any) *redis.Cmd { return send(server, probeTimeout, args) }
+
+// send uses a connection of its own, so a restart leaves nothing stale.
+func send(server *Server, timeout time.Duration, args []any) *redis.Cmd {
 	client := redis.NewClient(&redis.Options{
 		Addr: server.Addr(), Protocol: 2, DisableIdentity: true,
-		MaxRetries: -1, DialerRetries: 1, DialTimeout: adminTimeout, ReadTimeout: adminTimeout,
+		MaxRetries: -1, DialerRetries: 1, DialTimeout: timeout, ReadTimeout: timeout,
 	})
 	defer client.Close()
 	return client.Do(context.Background(), args...)

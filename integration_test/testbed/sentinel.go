@@ -74,7 +74,7 @@ func (s *Sentinel) Redis(t testing.TB) *redis.Client {
 func (s *Sentinel) Master() (*Server, error) {
 	votes := map[string]int{}
 	for _, sentinel := range s.Sentinels {
-		named, err := admin(sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", MasterName).StringSlice()
+		named, err := probe(sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", MasterName).StringSlice()
 		if err != nil {
 			continue
 		}

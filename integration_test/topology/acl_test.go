@@ -78,7 +78,7 @@ func TestDocumentedACLIsEnoughForACluster(t *testing.T) {
 	sharded := hasShardedPubSub(t, cluster)
 	common, extra := documentedRules(t)
 	if !sharded {
-		extra = slices.DeleteFunc(extra, regexp.MustCompile(`^\+s(publish|subscribe|unsubscribe)|shard`).MatchString)
+		extra = slices.DeleteFunc(extra, regexp.MustCompile(`^\+s(publish|subscribe|unsubscribe)`).MatchString)
 	}
 	added := must(cluster.AddMaster())(t)
 	addUser(t, slices.Concat(common, extra), cluster.Nodes...)

@@ -92,10 +92,7 @@ func TestFrozenClusterNodeDoesNotHoldUpTheOthers(t *testing.T) {
 	require.NoError(t, healthy.Do(ctx, nothing))
 
 	cluster.Nodes[0].Freeze()
-	var crowd []chan error
-	for _, name := range namesOn(0, crowdSize) {
-		crowd = append(crowd, inBackground(func() error { return rlock.New(c, name).Do(ctx, nothing) }))
-	}
+	crowd := startEach(namesOn(0, crowdSize), func(name string) error { return rlock.New(c, name).Do(ctx, nothing) })
 	await(t, patience, "the crowd to queue", func() bool { return len(c.Waiters()) == crowdSize })
 	awaitQuickRound(t, 2*time.Second, "a cycle within the timeout of one attempt", func() time.Time {
 		began := time.Now()
@@ -105,9 +102,7 @@ func TestFrozenClusterNodeDoesNotHoldUpTheOthers(t *testing.T) {
 	require.Len(t, c.Waiters(), crowdSize)
 
 	cluster.Nodes[0].Thaw()
-	for _, passed := range crowd {
-		require.NoError(t, <-passed)
-	}
+	requireAllSucceed(t, crowd)
 }
 
 func TestClientCanStartWhileAClusterNodeIsFrozen(t *testing.T) {
@@ -121,9 +116,7 @@ func TestClientCanStartWhileAClusterNodeIsFrozen(t *testing.T) {
 		lock := rlock.New(newClient(t, cluster.Redis(t)), name)
 		starts = append(starts, inBackground(func() error { return lock.Do(ctx, nothing) }))
 	}
-	for _, start := range starts {
-		require.NoError(t, <-start)
-	}
+	requireAllSucceed(t, starts)
 }
 
 func TestEachClusterMasterWaitsForItsOwnReplica(t *testing.T) {

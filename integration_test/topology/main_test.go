@@ -79,6 +79,21 @@ func inBackground(call func() error) chan error {
 	return done
 }
 
+// startEach makes a call for every item at once.
+func startEach[T any](items []T, call func(T) error) (results []chan error) {
+	for _, item := range items {
+		results = append(results, inBackground(func() error { return call(item) }))
+	}
+	return results
+}
+
+func requireAllSucceed(t *testing.T, results []chan error) {
+	t.Helper()
+	for _, result := range results {
+		require.NoError(t, <-result)
+	}
+}
+
 // requireOutage checks that an error reads as an outage and as nothing else.
 func requireOutage(t *testing.T, err error) {
 	t.Helper()

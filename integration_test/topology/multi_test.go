@@ -101,11 +101,8 @@ func TestMultiWithAMemberOnAFrozenServerHoldsNothing(t *testing.T) {
 func TestMultisInOppositeOrdersDoNotDeadlock(t *testing.T) {
 	ctx := begin(t)
 	server, c, rival := twoProcesses(t)
-	var s turnstile
 
-	stop := s.contend(ctx, t, multiOf(c, "a", "b"), multiOf(c, "b", "a"), multiOf(rival, "b", "a"), rlock.New(rival, "b"))
-	s.awaitPassages(t, 50)
-	stop()
+	requireAllGetThrough(ctx, t, multiOf(c, "a", "b"), multiOf(c, "b", "a"), multiOf(rival, "b", "a"), rlock.New(rival, "b"))
 	awaitNoKeys(t, "*", server)
 }
 

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/relock-go/relock/rfair"
 	"github.com/relock-go/relock/rlock"
 	"github.com/relock-go/relock/rreadwrite"
@@ -101,15 +99,5 @@ func (p primitive) cycle(ctx context.Context, c *rlock.Client, name string) erro
 // cycleAll uses each primitive once, under names that start with stem.
 func cycleAll(ctx context.Context, t *testing.T, c *rlock.Client, stem string) {
 	t.Helper()
-	for _, cycled := range startEach(func(p primitive) error { return p.cycle(ctx, c, stem+p.name) }) {
-		require.NoError(t, <-cycled)
-	}
-}
-
-// startEach uses every primitive at once.
-func startEach(use func(primitive) error) (results []chan error) {
-	for _, p := range primitives {
-		results = append(results, inBackground(func() error { return use(p) }))
-	}
-	return results
+	requireAllSucceed(t, startEach(primitives, func(p primitive) error { return p.cycle(ctx, c, stem+p.name) }))
 }

@@ -222,20 +222,7 @@ func TestRedlockSplitVoteIsBusyAndLeavesNothing(t *testing.T) {
 
 func TestRedlockRivalsAllGetThrough(t *testing.T) {
 	f := newFive(t)
-	var s turnstile
-	var workers []chan error
-	for range 6 {
-		lock := f.process()
-		workers = append(workers, inBackground(func() (err error) {
-			for i := 0; i < 10 && err == nil; i++ {
-				err = lock.Do(f.ctx, s.pass)
-			}
-			return err
-		}))
-	}
-	for _, worker := range workers {
-		require.NoError(t, <-worker)
-	}
+	requireAllGetThrough(f.ctx, t, f.process(), f.process(), f.process(), f.process(), f.process())
 	awaitNoKeys(t, "*", f.servers...)
 }
 

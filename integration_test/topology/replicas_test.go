@@ -108,15 +108,10 @@ const crowdSize = 200
 func lockInOneBurst(ctx context.Context, t *testing.T, c *rlock.Client, server *testbed.Server, names []string) {
 	t.Helper()
 	server.Freeze()
-	var crowd []chan error
-	for _, name := range names {
-		crowd = append(crowd, inBackground(func() error { return errorOf(rlock.New(c, name).Lock(ctx)) }))
-	}
+	crowd := startEach(names, func(name string) error { return errorOf(rlock.New(c, name).Lock(ctx)) })
 	await(t, patience, "the crowd to queue", func() bool { return len(c.Waiters()) == len(names) })
 	server.Thaw()
-	for _, locked := range crowd {
-		require.NoError(t, <-locked)
-	}
+	requireAllSucceed(t, crowd)
 }
 
 func numbered(stem string, count int) []string {

@@ -88,7 +88,8 @@ func TestPlainLockWorksThroughAsk(t *testing.T) {
 	})
 }
 
-// One script for all these names would get TRYAGAIN for as long as the move lasts.
+// One script for all these names would get TRYAGAIN for as long as the move lasts, or on
+// Redis 6.2 an ASK that is wrong for the half that has not moved.
 func TestPlainLocksOfOneSlotWorkTogetherDuringAMove(t *testing.T) {
 	ctx := begin(t)
 	cluster := testbed.StartCluster(t, 3, 0)
@@ -99,6 +100,11 @@ func TestPlainLocksOfOneSlotWorkTogetherDuringAMove(t *testing.T) {
 	move := must(cluster.BeginMove(taggedSlot, otherMaster(t, cluster)))(t)
 	require.NoError(t, move.MoveKeys(names[:crowdSize/2]...))
 
+	rival := newClient(t, cluster.Redis(t))
+	attempts := startEach(names, func(name string) error { return errorOf(rlock.New(rival, name).TryLock(ctx)) })
+	for _, attempt := range attempts {
+		require.ErrorIs(t, <-attempt, rlock.ErrBusy)
+	}
 	require.NoError(t, hold.Extend(ctx, time.Minute))
 	require.NoError(t, hold.Release())
 	require.NoError(t, multiOf(c, names...).Do(ctx, nothing))
@@ -113,16 +119,14 @@ func TestEveryPrimitiveWaitsOutTryAgain(t *testing.T) {
 			require.NoError(t, move.MoveKeys(g.name)) // and not its side keys
 		}
 
-		newcomers := startEach(func(p primitive) error { return p.pass(ctx, s.holder, tag+p.name) })
+		newcomers := startEach(primitives, func(p primitive) error { return p.pass(ctx, s.holder, tag+p.name) })
 		from, to := move.From.Redis(t), move.To.Redis(t)
 		await(t, patience, "TRYAGAIN", func() bool {
 			return refusals(t, from, "TRYAGAIN")+refusals(t, to, "TRYAGAIN") > len(primitives)
 		})
 		require.NoError(t, move.Finish())
 
-		for _, newcomer := range newcomers {
-			require.NoError(t, <-newcomer)
-		}
+		requireAllSucceed(t, newcomers)
 		s.resolve()
 	})
 }

@@ -93,10 +93,7 @@ func (s *standoff) awaitRenewals(after time.Time) {
 func (s *standoff) resolve() {
 	s.t.Helper()
 	s.requireShut()
-	var opened []chan error
-	for _, g := range s.gates {
-		opened = append(opened, inBackground(g.open))
-	}
+	opened := startEach(s.gates, func(g gate) error { return g.open() })
 	for i, g := range s.gates {
 		require.NoError(s.t, <-opened[i])
 		require.NoError(s.t, <-g.passed)

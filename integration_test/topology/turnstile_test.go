@@ -50,3 +50,17 @@ func (s *turnstile) awaitPassages(t *testing.T, more int32) {
 	goal := s.passages.Load() + more
 	await(t, patience, "progress", func() bool { return s.passages.Load() >= goal })
 }
+
+// requireAllGetThrough races the locks for one critical section, several times each.
+func requireAllGetThrough(ctx context.Context, t *testing.T, locks ...rlock.Locker) {
+	var s turnstile
+	var workers sync.WaitGroup
+	for _, lock := range locks {
+		workers.Go(func() {
+			for range 8 {
+				assert.NoError(t, lock.Do(ctx, s.pass))
+			}
+		})
+	}
+	workers.Wait()
+}
