@@ -46,7 +46,7 @@ type Call struct {
 
 	asking    bool // follows an ASK redirect
 	load      bool // brings the script's source
-	alone     bool // shares its script with no other key
+	alone     bool // shares its script only with calls on the same keys
 	redirects int
 	retry     *retry
 }

@@ -42,8 +42,8 @@ func fuse(batch []*Call, bySlot bool) []*fused {
 		if bySlot {
 			key.slot = keys.Slot(c.Keys[0])
 		}
-		if c.alone {
-			key.only = c.Keys[0]
+		if c.alone || c.asking {
+			key.only = fmt.Sprintf("%q", c.Keys)
 		}
 		if script == nil || script.fuseKey != key {
 			if script = byKey[key]; script == nil {
@@ -60,8 +60,8 @@ func fuse(batch []*Call, bySlot bool) []*fused {
 	return scripts
 }
 
-func (f *fused) oneKey() bool {
-	return !slices.ContainsFunc(f.calls, func(c *Call) bool { return c.Keys[0] != f.calls[0].Keys[0] })
+func (f *fused) sameKeys() bool {
+	return !slices.ContainsFunc(f.calls, func(c *Call) bool { return !slices.Equal(c.Keys, f.calls[0].Keys) })
 }
 
 // queue adds the script to a pipeline in driver.lua's format, and reports whether it needs a WAIT.

@@ -130,11 +130,11 @@ func (n *Node) recover(script *fused, err error) {
 		n.link.bySlot.Store(true)
 		n.laneFor(first).push(chain(script.calls))
 		return
-	case (redis.IsPermissionError(err) || redis.IsTryAgainError(err)) && !script.oneKey():
-		// An ACL may deny, or a slot move have taken, just one name. The others must not fail with it.
+	case concernsOneKey(err) && !script.sameKeys():
+		// The other keys' calls must neither fail with it nor follow it to a node that lacks them.
 		for _, c := range script.calls {
-			c.alone = true
-			n.laneFor(c).push(c)
+			c.alone, c.asking = true, false
+			n.link.Send(c)
 		}
 		return
 	case n.link.redirect(n, script.calls, err):
@@ -157,6 +157,12 @@ func (n *Node) recover(script *fused, err error) {
 			n.link.fail(c, failure{err: f.err, permanent: f.permanent})
 		}
 	}
+}
+
+// concernsOneKey reports whether a single key can cause the error: an ACL denies it, or a slot move has taken it.
+func concernsOneKey(err error) bool {
+	_, ask := redis.IsAskError(err)
+	return ask || redis.IsTryAgainError(err) || redis.IsPermissionError(err)
 }
 
 func chain(calls []*Call) *Call {
