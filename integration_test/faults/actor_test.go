@@ -13,10 +13,8 @@ import (
 )
 
 const (
-	briefStay = 8 * time.Millisecond
-	// longStay outlasts the watchdog period, so such a hold lives by its renewals.
-	longStay    = watchdog * 5 / 4
-	roamingWait = 50 * time.Millisecond
+	briefStay   = 8 * time.Millisecond
+	roamingWait = 300 * time.Millisecond
 	// journalLag is how much of a hold the history may miss when its process is killed.
 	journalLag = 20 * time.Millisecond
 	// failurePause keeps an actor from filling the history with quick failures.
@@ -50,8 +48,8 @@ func (a *actor) run(round func(*actor) error) {
 func (a *actor) name(primitive string) string { return pick(a.dice, a.Style.names(primitive)) }
 
 func (a *actor) stay() time.Duration {
-	if a.Style == lasting && !a.calm.Load() {
-		return a.upTo(longStay)
+	if a.Style == lasting {
+		return a.upTo(a.Watchdog * 5 / 4) // some outlast their first lease
 	}
 	return a.upTo(briefStay)
 }
@@ -166,7 +164,8 @@ func (a *actor) hold(c claim, stay time.Duration) error {
 	return h.finish(stay)
 }
 
-// watch keeps the hold for stay or until it is lost, and records how long it was seen valid.
+// watch keeps the hold for stay, or until it is lost or the faults stop.
+// It records how long the hold was seen valid.
 func (h *holding) watch(stay time.Duration) {
 	end, recorded := history.Now()+stay, history.Now()
 	interval := min(max(stay/32, briefStay/2), journalLag)
@@ -177,7 +176,7 @@ func (h *holding) watch(stay time.Duration) {
 			break
 		}
 		h.op.Until = now
-		if now >= end {
+		if now >= end || h.actor.calm.Load() {
 			break
 		}
 		if now-recorded >= journalLag {

@@ -16,7 +16,7 @@ const (
 	roaming style = "roaming"
 )
 
-const roamedNames = 6
+const roamedNames = 12
 
 // role is what one actor does.
 type role struct {

@@ -197,5 +197,5 @@ func moveSlot(d dice, cluster *testbed.Cluster, admins map[*testbed.Server]*redi
 		err = move.MoveKeys(first...)
 	}
 	time.Sleep(d.upTo(400 * time.Millisecond))
-	return errors.Join(err, move.Finish())
+	return errors.Join(err, poll(move.Finish))
 }

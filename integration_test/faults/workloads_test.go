@@ -227,12 +227,5 @@ func keepUntilCalm(a *actor) error {
 	lock := rlock.New(a.clients[0], keptLock)
 	c := exclusive(lock)
 	c.acquire = func(context.Context, ...rlock.Option) (lease, error) { return lock.TryLock(context.Background()) }
-	h, err := a.take(c)
-	if err != nil {
-		return err
-	}
-	for !a.calm.Load() && h.lease.Err() == nil {
-		h.watch(journalLag)
-	}
-	return h.finish(0)
+	return a.hold(c, a.Watchdog)
 }
