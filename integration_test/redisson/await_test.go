@@ -38,6 +38,15 @@ func await(t *testing.T, call <-chan answer) string {
 	return reply.value
 }
 
+// requireWaiting fails with the call's error if it has one.
+func requireWaiting(t *testing.T, call <-chan answer, otherwise string) {
+	t.Helper()
+	if len(call) > 0 {
+		await(t, call)
+		require.FailNow(t, otherwise)
+	}
+}
+
 // until polls on the test's own goroutine, so that the condition may fail the test.
 func until(t *testing.T, what string, condition func() bool) {
 	t.Helper()

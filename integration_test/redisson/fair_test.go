@@ -2,6 +2,7 @@ package redisson_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -41,7 +42,7 @@ func requireServedInOrder(t *testing.T, line []queued) {
 	for i, next := range line {
 		until(t, "a waiter is served", func() bool {
 			for j := i + 1; j < len(line); j++ {
-				require.Empty(t, line[j].grant, "waiter %d overtook waiter %d", j, i)
+				requireWaiting(t, line[j].grant, fmt.Sprintf("waiter %d overtook waiter %d", j, i))
 			}
 			return len(next.grant) > 0
 		})

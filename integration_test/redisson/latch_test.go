@@ -84,7 +84,7 @@ func (c cell) stressLatch(t *testing.T) {
 	}
 	g.requireCount(t, 1)
 	for _, waiter := range waiters {
-		require.Empty(t, waiter, "the latch opened early")
+		requireWaiting(t, waiter, "the latch opened early")
 	}
 	require.NoError(t, g.inGo.CountDown(t.Context()))
 	for _, waiter := range waiters {

@@ -2,7 +2,6 @@
 package redisson_test
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -22,19 +21,28 @@ func TestMain(m *testing.M) {
 	if orders := os.Getenv(victimVariable); orders != "" {
 		holdUntilKilled(orders)
 	}
-	// Every scenario of every cell may run at once, since the long ones only sleep.
-	os.Args = slices.Insert(os.Args, 1, fmt.Sprint("-test.parallel=", 4*len(scenarios)))
+	// This package sets its own bounds, so no scenario may wait for the testing package's.
+	os.Args = slices.Insert(os.Args, 1, "-test.parallel=1000")
 	testbed.Main(m)
 }
 
-var scenarios = []struct {
+type scenario struct {
 	name string
 	run  func(*testing.T, cell)
-}{
+}
+
+// The slow scenarios of all cells run at once, since they sleep or wait their turn.
+var slowScenarios = []scenario{
 	{"Watchdogs", testWatchdogs},
 	{"KilledHolders", testKilledHolders},
 	{"ReadMarkers", testReadMarkers},
 	{"Stress", testStress},
+}
+
+// seats bounds how many of the other scenarios run beside them.
+var seats = make(chan struct{}, 6)
+
+var scenarios = []scenario{
 	{"Exclusion", testExclusion},
 	{"WakeUps", testWakeUps},
 	{"ForceUnlockWakes", testForceUnlockWakes},
@@ -83,10 +91,14 @@ func TestRedisson(t *testing.T) {
 func runScenarios(t *testing.T, c cell, vm *jvm) {
 	t.Parallel()
 	c = c.connect(t, vm)
-	for _, scenario := range scenarios {
-		t.Run(scenario.name, func(t *testing.T) {
+	for i, s := range slices.Concat(slowScenarios, scenarios) {
+		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			scenario.run(t, c)
+			if i >= len(slowScenarios) {
+				seats <- struct{}{}
+				defer func() { <-seats }()
+			}
+			s.run(t, c)
 		})
 	}
 }

@@ -55,8 +55,8 @@ func testReadWrite(t *testing.T, c cell) {
 
 func (c cell) readerSurvivesTheOtherLeaving(t *testing.T, first, second side) {
 	name := c.newName()
-	leaver, stayer := first.holding(t, read, name), second.holding(t, read, name)
-	acquire(t, stayer)
+	leaver, stayer := first.blocking(t, read, name), second.blocking(t, read, name)
+	await(t, stayer.begin(longLease))
 	release(t, leaver)
 	for range 2 {
 		c.requireRefused(t, write, name)

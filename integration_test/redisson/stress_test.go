@@ -96,9 +96,7 @@ func (c cell) stress(t *testing.T, capacity int, crews []crew) {
 			made[i] -= headStart[i]
 			least, total = min(least, made[i]), total+made[i]
 			for _, done := range team.done {
-				if len(done) > 0 {
-					require.FailNow(t, team.title+" stopped", "%v", (<-done).err)
-				}
+				requireWaiting(t, done, team.title+" stopped")
 			}
 		}
 		require.False(t, least < quota && total > starvation, "a team is starved")

@@ -29,7 +29,7 @@ func (c cell) play(t *testing.T, b blockage) time.Duration {
 	waiting := b.wait()
 	c.awaitListener(t, b.name)
 	time.Sleep(fallingAsleep)
-	require.Empty(t, waiting, "the waiter did not wait")
+	requireWaiting(t, waiting, "the waiter did not wait")
 	b.unblock()
 	unblocked := time.Now()
 	await(t, waiting)

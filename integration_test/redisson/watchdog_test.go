@@ -40,7 +40,7 @@ func testWatchdogs(t *testing.T, c cell) {
 			holder, waiter := first.holding(t, pair.held, name), second.contender(t, pair.wanted, name)
 			waiting := waiter.begin(0)
 			return func(t *testing.T) {
-				require.Empty(t, waiting, "the hold expired")
+				requireWaiting(t, waiting, "the hold expired")
 				release(t, holder)
 				await(t, waiting)
 				release(t, waiter)
