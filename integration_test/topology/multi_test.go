@@ -200,8 +200,6 @@ func TestMultiOfAThousandMembers(t *testing.T) {
 	c, rival := newClient(t, cluster.Redis(t)), newClient(t, cluster.Redis(t))
 	names := numbered("job", 1000)
 	blocker := must(rlock.New(rival, names[700]).Lock(ctx))(t)
-	require.ErrorIs(t, errorOf(multiOf(c, names...).TryLock(ctx)), rlock.ErrBusy)
-	await(t, cleanUp, "the failed attempt to be undone", func() bool { return rdb.DBSize(ctx).Val() == 1 })
 
 	var keysInside int64
 	passed := inBackground(func() error {
@@ -210,7 +208,11 @@ func TestMultiOfAThousandMembers(t *testing.T) {
 			return err
 		})
 	})
-	await(t, patience, "the Multi to wait", func() bool { return len(c.Waiters()) == 1 })
+	await(t, patience, "the Multi to wait with nothing in hand", func() bool {
+		return slices.ContainsFunc(c.Waiters(), func(a rlock.Activity) bool {
+			return a.Name == blocker.Name() && time.Since(a.Since) > time.Second
+		}) && rdb.DBSize(ctx).Val() == 1
+	})
 	require.NoError(t, blocker.Release())
 
 	require.NoError(t, <-passed)

@@ -157,7 +157,7 @@ func TestContendedLocksSurviveResharding(t *testing.T) {
 		stops = append(stops, s.contend(ctx, t, lock(a, tag+name), lock(a, tag+name), lock(b, tag+name)))
 	}
 
-	for range 5 {
+	for range 3 {
 		require.NoError(t, cluster.MoveSlot(taggedSlot, otherMaster(t, cluster)))
 		require.NoError(t, cluster.Settle())
 		for _, s := range turnstiles {

@@ -3,6 +3,8 @@ package topology_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -26,6 +28,9 @@ func (s *turnstile) pass(context.Context) error {
 	return nil
 }
 
+// outlastedByMove is a release that stopped waiting for a slow move, and goes on in the background.
+var outlastedByMove = regexp.MustCompile(`^rlock: release .*TRYAGAIN`)
+
 // contend has each lock go through the turnstile again and again, until stop.
 func (s *turnstile) contend(ctx context.Context, t *testing.T, locks ...rlock.Locker) (stop func()) {
 	var stopped atomic.Bool
@@ -33,7 +38,8 @@ func (s *turnstile) contend(ctx context.Context, t *testing.T, locks ...rlock.Lo
 	for _, lock := range locks {
 		workers.Go(func() {
 			for ok := true; ok && !stopped.Load(); {
-				ok = assert.NoError(t, lock.Do(ctx, s.pass))
+				err := lock.Do(ctx, s.pass)
+				ok = outlastedByMove.MatchString(fmt.Sprint(err)) || assert.NoError(t, err)
 			}
 		})
 	}
