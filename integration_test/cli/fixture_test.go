@@ -103,8 +103,8 @@ func (f fixture) try(args string) int {
 	return f.script("--wait 0 "+args, "true").finish().code
 }
 
-func (f fixture) client(opts ...rlock.ClientOption) *rlock.Client {
-	client, err := rlock.NewClient(f.rdb, opts...)
+func (f fixture) client() *rlock.Client {
+	client, err := rlock.NewClient(f.rdb)
 	require.NoError(f, err)
 	f.Cleanup(func() { client.Close() })
 	return client

@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,11 +92,11 @@ func checkBusy(ctx context.Context, lock rlock.Locker, claim string) error {
 	hold, err := lock.TryLock(rlock.NewOwner(ctx))
 	switch {
 	case err == nil:
-		defer hold.Release()
-	case !errors.Is(err, rlock.ErrBusy):
-		return err
+		return cmp.Or(check(false, "%s", claim), hold.Release())
+	case errors.Is(err, rlock.ErrBusy):
+		return check(true, "%s", claim)
 	}
-	return check(err != nil, "%s", claim)
+	return err
 }
 
 // together runs n workers and returns the first error, which cancels the others.

@@ -19,7 +19,7 @@ func (s *stage) fair(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer first.Release()
+	defer func() { _ = first.Release() }() // for an early return; a second release does nothing
 
 	entered := make(chan int, waiters)
 	err = together(ctx, waiters+1, func(ctx context.Context, ahead int) error {

@@ -35,7 +35,7 @@ func (s *supervisor) relay(sig syscall.Signal) {
 	switch sig {
 	case syscall.SIGTSTP:
 		s.Tell(notSuspended)
-		time.AfterFunc(neighboursStop, s.terminal.resumeNeighbours)
+		time.AfterFunc(neighboursStop, func() { s.terminal.resumeNeighbours(s.group) })
 	case syscall.SIGCONT:
 		if s.wantsTerminal {
 			s.offerTerminal()

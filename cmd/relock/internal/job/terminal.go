@@ -69,8 +69,8 @@ func (t *terminal) reclaim(from group) {
 
 // resumeNeighbours undoes Ctrl-Z for the rest of our pipeline. A shell takes the terminal back
 // only when all of a pipeline has stopped, so otherwise nobody would be reading it.
-func (t *terminal) resumeNeighbours() {
-	if t.isOurs() {
+func (t *terminal) resumeNeighbours(command group) {
+	if t.isOurs() || (t.tty != nil && foreground(t.tty) == command) {
 		ownGroup().signal(syscall.SIGCONT)
 	}
 }
