@@ -87,12 +87,14 @@ func TestDeadWaitersAmongLiveOnesAreSkipped(t *testing.T) {
 		var live []*waiter
 		for _, c := range w.clients(8) {
 			w.enqueue(enter(doomed))
-			live = append(live, w.enqueue(enter(c), rlock.Wait(5*waiterTimeout)))
+			live = append(live, w.enqueue(enter(c)))
 		}
 		kill()
 
+		oneTimeoutEach := time.Now().Add(time.Duration(len(live)-1) * waiterTimeout)
 		w.release(hold)
 		w.requireTurns(live...)
+		require.True(w.t, time.Now().Before(oneTimeoutEach), "each dead waiter cost a timeout of its own")
 		w.awaitKeys()
 	})
 }

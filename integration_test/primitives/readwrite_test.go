@@ -315,10 +315,10 @@ func TestWriterWaitsForTheLongestLiveReadHoldOnly(t *testing.T) {
 
 func TestManyReadersOutliveTheWatchdogPeriod(t *testing.T) {
 	w := newWorld(t)
-	c := w.client(rlock.WithWatchdog(lease))
-	reads := w.holders(200, c, readLock)
+	const watchdog = 2 * lease
+	reads := w.holders(200, w.client(rlock.WithWatchdog(watchdog)), readLock)
 
-	time.Sleep(3 * lease)
+	time.Sleep(2 * watchdog)
 	require.Len(t, w.inspect().Holders, len(reads))
 	w.release(reads...)
 	w.awaitKeys()

@@ -230,11 +230,11 @@ func TestWeightedHoldersNeverExceedTheLimit(t *testing.T) {
 		for _, c := range w.clients(3) {
 			sem := on(c)
 			for weight := 1; weight <= 5; weight++ {
-				work := func(context.Context) error {
+				work := func(ctx context.Context) error {
 					assert.LessOrEqual(w.t, inUse.Add(int64(weight)), int64(limit))
 					time.Sleep(time.Millisecond)
 					inUse.Add(-int64(weight))
-					return nil
+					return context.Cause(ctx)
 				}
 				wg.Go(func() {
 					for range 8 {
