@@ -52,7 +52,7 @@ func TestEveryPrimitiveFollowsMoved(t *testing.T) {
 func TestHoldsAndSubscriptionsMoveWithTheirSlot(t *testing.T) {
 	forEachTarget(t, func(ctx context.Context, t *testing.T, cluster *testbed.Cluster, target *testbed.Server) {
 		sharded := hasShardedPubSub(t, cluster)
-		s := newStandoff(ctx, t, cluster.Redis, tag, rlock.WithWatchdog(3*shortWatchdog))
+		s := newStandoff(ctx, t, cluster.Redis, tag)
 		s.awaitSubscriptions(sharded, must(cluster.MasterOf(tag))(t))
 
 		require.NoError(t, cluster.MoveSlot(taggedSlot, target))
