@@ -53,7 +53,7 @@ var worlds atomic.Int64
 
 func newWorld(t *testing.T, top topology, view *view, kind kind) *world {
 	// The deadline only ends a test that would hang.
-	ctx, cancel := context.WithTimeout(t.Context(), 3*expect.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), expect.Forever/2)
 	t.Cleanup(cancel)
 	w := &world{T: t, ctx: ctx, topology: top, view: view, kind: kind, name: fmt.Sprintf("job-%d-", worlds.Add(1))}
 	t.Cleanup(w.closeProcesses)

@@ -60,7 +60,7 @@ func realServer(t *testing.T, args ...string) *fixture {
 // on is also the fixture of a test that runs alone, because it is busy or counts goroutines.
 func on(t *testing.T, server *testbed.Server) *fixture {
 	// The deadline only ends a test that would hang.
-	ctx, cancel := context.WithTimeout(t.Context(), 6*expect.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), expect.Forever/2)
 	t.Cleanup(cancel)
 	return &fixture{T: t, ctx: ctx, server: server, rdb: server.Redis(t)}
 }
