@@ -50,6 +50,9 @@ func isRefusal(err error) bool {
 	return ok
 }
 
+// missContact counts attempts that overlap as one. round is the count when the attempt began.
+func (l *Link) missContact(round int32) { l.missedContacts.CompareAndSwap(round, round+1) }
+
 // stepFailure judges an error raised inside a step, which may have written before it.
 func stepFailure(message string) failure {
 	if _, reason, ok := strings.Cut(message, "INVALID "); ok {

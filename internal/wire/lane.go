@@ -58,6 +58,7 @@ func (l *lane) run(c *Call) {
 		l.sendBatch()
 		l.coming--
 		l.active--
+		l.drained.Broadcast()
 	}
 	l.summon()
 	l.mu.Unlock()
@@ -158,11 +159,11 @@ func (l *lane) park(linger *time.Timer) (summoned bool) {
 	return true
 }
 
-// drain waits for the workers of a closed lane to end, and reports whether there were any.
+// drain waits for the senders of a closed lane to end, and reports whether there were any.
 func (l *lane) drain() (waited bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.workers > 0 {
+	for l.workers > 0 || l.active > 0 {
 		waited = true
 		l.drained.Wait()
 	}

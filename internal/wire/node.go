@@ -76,7 +76,7 @@ func (n *Node) send(batch []*Call, deliver func()) {
 func (n *Node) exchange(scripts []*fused) acks {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
-	sentAt := time.Now()
+	sentAt, round := time.Now(), n.link.missedContacts.Load()
 	pipe := n.Client().Pipeline()
 	confirm := false
 	for _, script := range scripts {
@@ -86,7 +86,7 @@ func (n *Node) exchange(scripts []*fused) acks {
 	if _, err := pipe.Exec(ctx); err == nil || isRefusal(err) {
 		n.link.reached.Store(true)
 	} else {
-		n.link.missedContacts.Add(1)
+		n.link.missContact(round)
 	}
 	return n.replicas.judge(probe, sentAt)
 }
