@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -184,24 +184,30 @@ func (w *world) storedHolds() int {
 	return int(expect.That(w.rdb.ZCard(w.ctx, name).Result()).OK(w.t))
 }
 
+// expireAllButLatest moves deadlines into the past. Real leases would not end together:
+// on a slow machine, the last of a crowd to arrive would reap the first.
+func (w *world) expireAllButLatest(deadlines string) {
+	var expired []redis.Z
+	for _, id := range expect.That(w.rdb.ZRange(w.ctx, deadlines, 0, -2).Result()).OK(w.t) {
+		expired = append(expired, redis.Z{Score: 1, Member: id})
+	}
+	require.NoError(w.t, w.rdb.ZAdd(w.ctx, deadlines, expired...).Err())
+}
+
 func TestExpiredHoldsAreReapedInBoundedSteps(t *testing.T) {
 	t.Parallel()
-	const crowdLease = 5 * lease
-	for kind, enter := range map[string]entrance{"readers": readLock, "permits": onePermitOfMany} {
-		t.Run(kind, func(t *testing.T) {
+	for deadlines, enter := range map[string]entrance{"relock:deadlines:{job}": readLock, name: onePermitOfMany} {
+		t.Run(deadlines, func(t *testing.T) {
 			w := newWorld(t)
-			c := w.quietClients(1)[0]
-			live := w.take(enter(c))
-			func() {
-				oneAtATime.Lock()
-				defer oneAtATime.Unlock()
-				doomed := w.quietClients(1)[0]
-				w.holders(largeCrowd, doomed, enter, rlock.Lease(crowdLease))
-				require.NoError(t, doomed.Close())
-			}()
-			time.Sleep(crowdLease)
+			oneAtATime.Lock()
+			defer oneAtATime.Unlock()
+			doomed := w.quietClients(1)[0]
+			w.holders(largeCrowd, doomed, enter)
+			require.NoError(t, doomed.Close())
+			live := w.take(enter(w.quietClients(1)[0]), rlock.Lease(2*expect.Forever))
+			w.expireAllButLatest(deadlines)
 
-			require.Greater(t, w.storedHolds(), boundedStep)
+			require.Equal(t, largeCrowd+1, w.storedHolds())
 			for left := w.storedHolds(); left > 1; {
 				before := left
 				total, _ := w.commandsOf(func() { require.NoError(t, live.Extend(w.ctx, expect.Forever)) })
