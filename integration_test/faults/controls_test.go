@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -28,9 +29,14 @@ func TestRunRejectsABrokenLock(t *testing.T) {
 	testbed.NeedRealServer(t)
 	r := newRun(t, startSingle(t), []role{{"broken", crowded}})
 	r.Pace = shortLease / 8
-	for _, c := range []*client{r.addClient(), r.addClient()} {
-		r.awaitOp(c, "200th call", func(op history.Op) bool { return op.Serial >= 200 })
-	}
+	r.addClient()
+	r.addClient()
+	require.NoError(t, poll(func() error {
+		if len(history.History{Ops: r.ops()}.Check()) == 0 {
+			return errors.New("the checker has found nothing")
+		}
+		return nil
+	}))
 	assert.Equal(t, []history.Rule{history.Exclusion}, brokenRules(r.finish()))
 }
 

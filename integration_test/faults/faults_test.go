@@ -27,7 +27,7 @@ var (
 	seed   = flag.Uint64("seed", 1, "seed for the faults and the clients' choices")
 	length = flag.Duration("length", 0, "go on injecting faults for this long; each kind strikes at least once")
 	only   = flag.String("only", "", "inject only the faults whose names match this regular expression")
-	pace   = flag.Duration("pace", 250*time.Millisecond, "mean pause between two rounds of one goroutine")
+	pace   = flag.Duration("pace", 400*time.Millisecond, "mean pause between two rounds of one goroutine")
 )
 
 const (
@@ -69,7 +69,7 @@ func endure(r *run, all *totals) {
 	wanted, err := regexp.Compile(*only)
 	require.NoError(t, err)
 	for _, stored := range r.storedSemaphores() {
-		require.NoError(t, stored.SetLimit(t.Context(), permitLimit))
+		require.NoError(t, poll(func() error { return stored.SetLimit(t.Context(), permitLimit) }))
 	}
 	for range clientProcesses {
 		r.awaitOp(r.addClient(), "grant", wasGranted)

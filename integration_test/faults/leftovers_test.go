@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/relock-go/relock/integration_test/faults/history"
+	"github.com/relock-go/relock/rfair"
 	"github.com/relock-go/relock/rlock"
 	"github.com/relock-go/relock/semaphore"
 	"github.com/relock-go/relock/semaphore/latch"
@@ -33,14 +34,20 @@ func (r *run) auditor() *rlock.Client {
 	return newClient(r.t, rdb)
 }
 
+// names lists those that a workload uses in this run.
+func (r *run) names(workload string) (names []string) {
+	for _, role := range slices.Compact(slices.Clone(r.Roles)) {
+		if role.Workload == workload {
+			names = append(names, role.Style.names(workload)...)
+		}
+	}
+	return names
+}
+
 func (r *run) storedSemaphores() (stored []*semaphore.Semaphore) {
 	client := r.auditor()
-	for _, role := range slices.Compact(slices.Clone(r.Roles)) {
-		if role.Workload == "stored-semaphore" {
-			for _, name := range role.Style.names(role.Workload) {
-				stored = append(stored, semaphore.Open(client, name))
-			}
-		}
+	for _, name := range r.names("stored-semaphore") {
+		stored = append(stored, semaphore.Open(client, name))
 	}
 	return stored
 }
@@ -74,7 +81,11 @@ func (r *run) collectNumbers(ops []history.Op) (reads []history.Op) {
 
 // checkNothingIsLeft waits for what killed clients left to expire. The living ones are still connected.
 func (r *run) checkNothingIsLeft() {
-	ctx := r.t.Context()
+	ctx, client := r.t.Context(), r.auditor()
+	// Redisson's queue has no TTL, so a dead waiter stays in it until the lock is next used.
+	for _, name := range r.names("fair") {
+		assert.NoError(r.t, rfair.New(client, name).Do(ctx, func(context.Context) error { return nil }, rlock.Wait(patience)))
+	}
 	for _, stored := range r.storedSemaphores() {
 		assert.EventuallyWithT(r.t, func(t *assert.CollectT) {
 			free, err := stored.Available(ctx)

@@ -113,6 +113,16 @@ func (r *run) awaitOp(c *client, what string, matches func(history.Op) bool) (fo
 	return found
 }
 
+// ops returns what every client, dead or alive, has recorded so far.
+func (r *run) ops() (all []history.Op) {
+	for _, c := range r.started {
+		ops, err := c.ops()
+		require.NoError(r.t, err)
+		all = append(all, ops...)
+	}
+	return all
+}
+
 // finish lets every actor do one more good round, looks for leftovers and returns the history.
 func (r *run) finish() history.History {
 	h := history.History{Calm: history.Now()}
@@ -128,11 +138,7 @@ func (r *run) finish() history.History {
 			s.client.signal(syscall.SIGQUIT)
 		}
 	}
-	for _, c := range r.started {
-		ops, err := c.ops()
-		require.NoError(r.t, err)
-		h.Ops = append(h.Ops, ops...)
-	}
+	h.Ops = r.ops()
 	h.Ops = append(h.Ops, r.collectNumbers(h.Ops)...)
 	r.checkNothingIsLeft()
 	for _, s := range r.seats {
