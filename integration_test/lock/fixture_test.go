@@ -112,10 +112,10 @@ func (c *client) cycle() {
 func (c *client) numbered(i int) *rlock.Mutex { return rlock.New(c.Client, fmt.Sprint(name, i)) }
 
 // takeMany holds the first n numbered locks.
-func (c *client) takeMany(n int, opts ...rlock.Option) []*rlock.Hold {
+func (c *client) takeMany(n int) []*rlock.Hold {
 	holds := make([]*rlock.Hold, n)
 	c.f.together(n, func(i int) (err error) {
-		holds[i], err = c.numbered(i).Lock(c.f.ctx, opts...)
+		holds[i], err = c.numbered(i).Lock(c.f.ctx)
 		return err
 	})
 	return holds

@@ -16,9 +16,9 @@ import (
 
 const javaOwner = "8743c9c0-0795-4907-87fd-6c719a6b4586:1"
 
-// owners is a lock's hash as Redisson reads it.
-func (f *fixture) owners(key string) map[string]string {
-	hash := expect.That(f.rdb.HGetAll(f.ctx, key).Result()).OK(f)
+// owners is the lock's hash as Redisson reads it.
+func (f *fixture) owners() map[string]string {
+	hash := expect.That(f.rdb.HGetAll(f.ctx, name).Result()).OK(f)
 	maps.DeleteFunc(hash, func(field, _ string) bool { return strings.HasPrefix(field, "~") })
 	return hash
 }
@@ -27,14 +27,14 @@ func TestLockIsAHashOfOwnerToCount(t *testing.T) {
 	f := anyServer(t)
 	c := f.client()
 	outer := c.take()
-	require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners(name))
+	require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners())
 	require.InDelta(t, 30*time.Second, f.rdb.PTTL(f.ctx, name).Val(), float64(10*time.Second))
 
 	inner := c.take()
-	require.Equal(t, map[string]string{outer.Owner(): "2"}, f.owners(name))
+	require.Equal(t, map[string]string{outer.Owner(): "2"}, f.owners())
 	require.Equal(t, []string{name}, f.rdb.Keys(f.ctx, "*").Val())
 	f.release(inner)
-	require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners(name))
+	require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners())
 	f.release(outer)
 	require.Empty(t, f.rdb.Keys(f.ctx, "*").Val())
 }

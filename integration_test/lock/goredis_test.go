@@ -27,9 +27,9 @@ func TestLostRepliesCountOnceWhateverGoRedisRetries(t *testing.T) {
 		}
 
 		inner := c.take()
-		require.Equal(t, map[string]string{outer.Owner(): "2"}, f.owners(name))
+		require.Equal(t, map[string]string{outer.Owner(): "2"}, f.owners())
 		f.release(inner)
-		require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners(name))
+		require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners())
 		require.Greater(t, min(acquires.Requests(), releases.Requests()), losses)
 		f.release(outer)
 	}

@@ -109,9 +109,11 @@ func (c *client) hog() {
 	})
 	for range 4 {
 		hogs.Go(func() {
-			for c.mu.Do(ctx, func(context.Context) error { time.Sleep(2 * time.Millisecond); return nil }) == nil {
+			var err error
+			for err == nil {
+				err = c.mu.Do(ctx, func(context.Context) error { time.Sleep(2 * time.Millisecond); return nil })
 			}
-			assert.Error(c.f, ctx.Err(), "the hog failed before the test ended")
+			assert.Errorf(c.f, ctx.Err(), "the hog failed before the test ended: %v", err)
 		})
 	}
 	c.events.Await(c.f, 10, rlock.EventGrant)

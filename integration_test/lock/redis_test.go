@@ -123,7 +123,7 @@ func TestFullServerKeepsAndFreesLocksButGrantsNone(t *testing.T) {
 	require.ErrorContains(t, err, "OOM")
 	time.Sleep(period + moment)
 	f.release(inner)
-	require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners(name))
+	require.Equal(t, map[string]string{outer.Owner(): "1"}, f.owners())
 	f.release(outer)
 	f.awaitNoKeys()
 }
