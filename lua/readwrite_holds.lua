@@ -30,7 +30,8 @@ local function remove_field(rw, field)
   call('HDEL', rw.lock, field)
   if owner_of(field) == field then
     call('HDEL', rw.holds, field)
-    call('DEL', marker_of(rw.lock, field, '1'))
+    -- During a slot move the marker may be out of reach. It expires by itself.
+    redis.pcall('DEL', marker_of(rw.lock, field, '1'))
   else
     call('HDEL', rw.holds, field, '~token')
     call('HSET', rw.lock, 'mode', 'read')

@@ -100,7 +100,9 @@ func (l *Link) fail(c *Call, f failure) {
 		until = c.retry.since.Add(Patience)
 	}
 	next := now.Add(RetryPause(c.retry.count))
-	if f.permanent || next.After(until) || !l.postpone(c.retry, next) {
+	// However long the first attempt took, a lost request is sent once more.
+	spent := next.After(until) && (until.IsZero() || c.retry.count > 0)
+	if f.permanent || spent || !l.postpone(c.retry, next) {
 		c.finish()
 	}
 }
