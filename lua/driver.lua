@@ -10,7 +10,7 @@ while at <= total do
   local header = headers[ARGV[at]]
   if not header then
     local name, keys, arguments = string.match(ARGV[at], '^(%S+) (%d+) (%d+)$')
-    header = {steps[name], tonumber(keys), tonumber(arguments)}
+    header = {steps[name] or from_rest(name), tonumber(keys), tonumber(arguments)}
     headers[ARGV[at]] = header
   end
 

@@ -22,25 +22,30 @@ type Script struct {
 	Cost int
 }
 
-// The scripts, by primitive.
+// The scripts, by primitive: the files that its usual steps need, then the rest.
 var (
-	Lock      = join(1, "receipt", "owners", "fencing", "exclusive_hash", "exclusive", "exclusive_admin", "lock")
-	Fair      = join(3, "receipt", "owners", "fencing", "exclusive_hash", "exclusive", "exclusive_admin", "queue", "fair")
-	ReadWrite = join(3, "receipt", "owners", "fencing", "queue", "readwrite_hash", "readwrite_holds", "readwrite", "readwrite_admin")
-	Permits   = join(2, "receipt", "number", "queue", "permits_set", "permits", "permits_admin")
-	Counter   = join(1, "receipt", "number", "counter")
-	Latch     = join(1, "receipt", "number", "latch")
-	Inspect   = join(4, "owners", "number", "exclusive_hash", "readwrite_hash", "permits_set", "inspect")
+	Lock      = join(1, "exclusive_cycle lock", "receipt owners fencing exclusive_hash exclusive exclusive_admin")
+	Fair      = join(3, "exclusive_cycle owners exclusive_hash exclusive queue fair", "receipt fencing exclusive_admin")
+	ReadWrite = join(3, "owners fencing queue readwrite_hash readwrite_holds readwrite", "receipt readwrite_admin")
+	Permits   = join(2, "number queue permits_set permits", "receipt permits_admin")
+	Counter   = join(1, "receipt number counter", "")
+	Latch     = join(1, "receipt number latch", "")
+	Inspect   = join(4, "owners number exclusive_hash readwrite_hash permits_set inspect", "")
 )
 
-func join(cost int, names ...string) *Script {
+func join(cost int, usual, rest string) *Script {
+	source := read("prelude "+usual) + "function load_rest()\n" + read(rest) + "end\n" + read("driver")
+	return &Script{Source: source, SHA: redis.NewScript(source).Hash(), Cost: cost}
+}
+
+func read(names string) string {
 	var source strings.Builder
-	for _, name := range append(append([]string{"prelude"}, names...), "driver") {
+	for name := range strings.FieldsSeq(names) {
 		text, err := files.ReadFile(name + ".lua")
 		if err != nil {
-			panic(err) // a misspelt name above, which no build survives
+			panic(err) // a misspelt name above, which no test survives
 		}
 		source.Write(text)
 	}
-	return &Script{Source: source.String(), SHA: redis.NewScript(source.String()).Hash(), Cost: cost}
+	return source.String()
 }

@@ -29,6 +29,19 @@ local yielded = {}
 -- Expired entries that this script may still remove. The rest wait for the next one.
 local reap_budget = 256
 
+-- A script defines its functions anew on every run, which costs more than a lock cycle's work.
+-- So lua.go wraps the files that the usual steps do not need in load_rest. Those put into `rest`
+-- whatever the others call.
+local rest, load_rest = {}, nil
+
+local function from_rest(name)
+  if load_rest then
+    load_rest()
+    load_rest = nil
+  end
+  return rest[name] or steps[name]
+end
+
 local OTHER_USE = 'the name holds other data, or another kind of lock'
 
 local function reject(reason)
@@ -61,4 +74,9 @@ local function offer(key, channel, payload, known)
   if rivals > 0 then
     yielded[key] = rivals
   end
+end
+
+-- inherited is 1 for a token that was there already, which Redlock must tell from a new one.
+local function granted(token, inherited)
+  return token and {OK, tonumber(token), inherited} or OK
 end

@@ -105,7 +105,15 @@ func (w *waiter) build(outer *Hold, now time.Time) {
 func (w *waiter) Answered(c *wire.Call) {
 	now := time.Now()
 	w.engine.mu.Lock()
-	defer w.engine.mu.Unlock()
+	w.advance(c, now)
+	granted := w.finished && w.err == nil
+	w.engine.mu.Unlock()
+	if granted {
+		w.done <- struct{}{} // last of all, since its caller then recycles the waiter
+	}
+}
+
+func (w *waiter) advance(c *wire.Call, now time.Time) {
 	granted := c.Err == nil && c.Status == wire.OK
 	w.state, w.mayHold = pausing, w.mayHold || c.Ran || c.Partial || granted
 	if c.Partial {

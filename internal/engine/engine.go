@@ -59,6 +59,9 @@ type Engine struct {
 	home           *Deployment
 	observers      []*dispatcher
 	closing        sync.Once
+	// The bulk of what a lock cycle would allocate. They are the Client's own because
+	// their channels may belong to a synctest bubble.
+	spareWaiters, spareReleases sync.Pool
 
 	mu        sync.Mutex
 	closed    bool
@@ -88,6 +91,8 @@ func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 		home:  &Deployment{link, wake.NewHub(link, scheduler)},
 		sites: map[siteKey]*site{}, stacks: map[stackKey]stack{}, tickets: map[string]struct{}{}, stores: map[string]Store{},
 	}
+	e.spareWaiters.New = func() any { return &waiter{done: make(chan struct{}, 1)} }
+	e.spareReleases.New = func() any { return &release{done: make(chan struct{}, 1)} }
 	for _, observe := range config.Observers {
 		e.observers = append(e.observers, &dispatcher{observe: observe})
 	}

@@ -141,8 +141,12 @@ func (l *line) retryIn(lapse time.Duration) {
 }
 
 func (l *line) setTimer(pause time.Duration) {
+	at, scheduler := time.Now().Add(pause), l.engine.scheduler
+	if pause == backstop {
+		at = scheduler.Align(at, backstop/32) // idle lines then ask in batches
+	}
 	l.timed = true
-	l.engine.scheduler.Set(&l.timer, time.Now().Add(pause), l)
+	scheduler.Set(&l.timer, at, l)
 }
 
 func (l *line) stopTimer() {

@@ -20,7 +20,7 @@ type release struct {
 	unheeded bool
 	// wakes says that local waiters need a hint afterwards, having no attempt chained.
 	wakes bool
-	done  chan struct{} // nil if there is nothing to send
+	done  chan struct{} // takes one signal; nil if there is nothing to send
 	call  wire.Call
 }
 
@@ -61,11 +61,11 @@ func (h *Hold) beginRelease(abort bool) *release {
 	h.unlist()
 	h.engine.scheduler.Cancel(&h.task)
 
-	r := &release{hold: h, outcome: h.lost, unheeded: abort || h.lost != nil}
 	if h.swept {
-		return r
+		return &release{outcome: h.lost}
 	}
-	r.done, r.call = make(chan struct{}), h.ownRelease(abort)
+	r := h.engine.spareReleases.Get().(*release)
+	r.hold, r.outcome, r.unheeded, r.call = h, h.lost, abort || h.lost != nil, h.ownRelease(abort)
 	r.call.Receiver, r.call.RetryUntil = r, now.Add(wire.Patience)
 	r.wakes = s == nil || s.waitedOn()
 	if s != nil && r.wakes && h.lost == nil {
@@ -118,7 +118,10 @@ func (r *release) wait(until time.Time) error {
 	case r.done == nil:
 	case !r.unheeded:
 		<-r.done
-		return r.result()
+		err, e := r.result(), r.hold.engine
+		*r = release{done: r.done}
+		e.spareReleases.Put(r)
+		return err
 	default:
 		if until.IsZero() {
 			until = time.Now().Add(courtesyWait)
@@ -160,7 +163,7 @@ func (r *release) Answered(c *wire.Call) {
 	} else if r.wakes || c.Resent() {
 		(*hinter)(h.target).Answered(c)
 	}
-	close(r.done)
+	r.done <- struct{}{}
 }
 
 // hinter tells a name's local waiters that a call of this Client may have made room.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/relock-go/relock/internal/errs"
@@ -34,9 +35,10 @@ type waiter struct {
 	options Options
 	owner   string
 	began   time.Time
-	done    chan struct{}
+	done    chan struct{} // takes one signal
+	entered bool
 
-	// The outcome. It is set once, before done is closed.
+	// The outcome. It is set once, before the signal.
 	finished bool
 	hold     *Hold
 	err      error
@@ -65,18 +67,18 @@ type waiter struct {
 
 // start begins an acquire. The waiter may be finished already.
 func (t *target) start(ctx context.Context, options Options, inDo bool) *waiter {
-	w := &waiter{target: t, ctx: ctx, options: options, inDo: inDo}
-	if w.owner, w.private, w.err = t.caller(ctx); w.err == nil {
-		w.err = options.check(t.kind)
+	owner, private, err := t.caller(ctx)
+	if err == nil {
+		err = options.check(t.kind)
 	}
-	for _, peer := range t.peers {
-		if peer.isClosed() {
-			w.err = errs.ErrClosed
-		}
+	if err == nil && slices.ContainsFunc(t.peers, (*Engine).isClosed) {
+		err = errs.ErrClosed
 	}
-	if w.err != nil {
-		return w
+	if err != nil {
+		return &waiter{target: t, err: err}
 	}
+	w := t.engine.spareWaiters.Get().(*waiter)
+	w.target, w.ctx, w.options, w.inDo, w.owner, w.private = t, ctx, options, inDo, owner, private
 	cancelled, cancellable, enclosing := ctx.Err(), ctx.Done() != nil, w.enclosingHolds()
 	w.began = time.Now()
 
@@ -108,7 +110,7 @@ func (w *waiter) refuse(err error) {
 
 func (w *waiter) enter(outer *Hold) {
 	e, s := w.engine, w.site()
-	w.done = make(chan struct{})
+	w.entered = true
 	w.line = s.join(w.kind.side())
 	e.waiters.add(&w.inAll, w)
 	if w.options.single() {
@@ -164,9 +166,12 @@ func (w *waiter) wait() {
 
 // await is the only part of an acquire that runs on the caller's goroutine without the mutex.
 func (w *waiter) await() (*Hold, error) {
-	if w.done != nil {
+	if w.entered {
 		select {
 		case <-w.done:
+			if w.err == nil {
+				defer w.recycle()
+			}
 		case <-w.ctx.Done():
 			w.cancel(w.ctx.Err())
 		}
@@ -175,6 +180,14 @@ func (w *waiter) await() (*Hold, error) {
 		return nil, w.fail(w.action(), w.err)
 	}
 	return w.hold, nil
+}
+
+// recycle keeps a granted waiter for another acquire, unless a timer may still fire for it.
+func (w *waiter) recycle() {
+	if e := w.engine; w.limitTask.Value == nil && w.retryTask.Value == nil {
+		*w = waiter{done: w.done}
+		e.spareWaiters.Put(w)
+	}
 }
 
 func (w *waiter) action() string {
@@ -209,7 +222,7 @@ func (w *waiter) verdict(now time.Time) error {
 
 // limitTo bounds a single attempt as Wait bounds the others.
 func (w *waiter) limitTo(deadline time.Time) {
-	if w.done == nil {
+	if !w.entered {
 		return
 	}
 	w.engine.mu.Lock()
@@ -261,10 +274,10 @@ func (w *waiter) finish(hold *Hold, err error) {
 	}
 	if err != nil {
 		w.report(EventFail)
+		w.done <- struct{}{}
 	} else {
 		w.report(EventGrant)
 	}
-	close(w.done)
 }
 
 // withdraw removes every trace of a failed acquire that has no call in flight.
