@@ -72,3 +72,31 @@ func TestDeposedMasterStaysDistrustedBesideItsSuccessor(t *testing.T) {
 	reply.Deliver()
 	calls.Wait()
 }
+
+// A reader's marker is not among a script's declared keys, so the script can start without it.
+func TestReleaseWhileAReadersMarkerHasMovedLeavesAUsableLock(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := t.Context(), testbed.StartCluster(t, 2, 0)
+	rdb := cluster.Redis(t)
+	lock := rreadwrite.New(newClient(t, rdb), "split")
+	hold, err := lock.Read().Lock(ctx)
+	require.NoError(t, err)
+	// Every declared key exists, as it does while both sides have waiters.
+	for _, role := range []string{"readers", "writers", "clients"} {
+		require.NoError(t, rdb.ZAdd(ctx, "relock:"+role+":{split}", redis.Z{Member: "~gone.1"}).Err())
+	}
+	require.NoError(t, rdb.Set(ctx, "relock:turn:{split}", 0, 0).Err())
+
+	from, err := cluster.MasterOf("split")
+	require.NoError(t, err)
+	move, err := cluster.BeginMove(testbed.Slot("split"), cluster.Nodes.Without(from)[0])
+	require.NoError(t, err)
+	require.NoError(t, move.MoveKeys("{split}:"+hold.Owner()+":rwlock_timeout:1"))
+	if err := hold.Release(); err != nil {
+		require.ErrorIs(t, err, rlock.ErrUnavailable) // it goes on in the background
+	}
+	require.NoError(t, move.Finish())
+
+	_, err = lock.Write().Lock(rlock.NewOwner(ctx), rlock.Wait(patience))
+	require.NoError(t, err)
+}
