@@ -12,6 +12,11 @@ linters:
     - unparam
     - usestdlibvars
     - wastedassign
+  settings:
+    errcheck:
+      exclude-functions:
+        # Deferred, as Close is.
+        - (*github.com/relock-go/relock/rlock.Hold).Release
   exclusions:
     presets:
       - std-error-handling

@@ -2,7 +2,7 @@
 -- KEYS:  each step's keys in turn
 -- ARGV:  PUBLISH or SPUBLISH, then for each step "name key_count argument_count" and its arguments
 -- Reply: one element a step: what it returned, or {FAILED, message}
-local headers, replies = {}, {}
+local headers = {}
 local count, at, total = 0, 2, #ARGV
 last_key = 0
 
@@ -10,23 +10,24 @@ while at <= total do
   local header = headers[ARGV[at]]
   if not header then
     local name, keys, arguments = string.match(ARGV[at], '^(%S+) (%d+) (%d+)$')
-    header = {steps[name] or from_rest(name), tonumber(keys), tonumber(arguments)}
+    header = {steps[name], tonumber(keys), tonumber(arguments)}
     headers[ARGV[at]] = header
   end
 
-  local k, last_argument = last_key, at + header[3]
-  last_key = k + header[2]
-  local ok, reply = pcall(header[1], k, unpack(ARGV, at + 1, last_argument))
-  if not ok then
-    local message = type(reply) == 'table' and reply.err or tostring(reply)
-    -- go-redis drops a connection to a demoted master only if it sees this error itself.
-    if string.find(message, 'READONLY', 1, true) then
-      return redis.error_reply("READONLY You can't write against a read only replica.")
+  local k, first_argument = last_key, at + 1
+  count, at, last_key = count + 1, first_argument + header[3], k + header[2]
+  if not replies[count] then
+    local ok, reply = pcall(header[1], k, unpack(ARGV, first_argument, at - 1))
+    if not ok then
+      local message = type(reply) == 'table' and reply.err or tostring(reply)
+      -- go-redis drops a connection to a demoted master only if it sees this error itself.
+      if string.find(message, 'READONLY', 1, true) then
+        return redis.error_reply("READONLY You can't write against a read only replica.")
+      end
+      reply = {FAILED, message}
     end
-    reply = {FAILED, message}
+    replies[count] = reply
   end
-  count, at = count + 1, last_argument + 1
-  replies[count] = reply
 end
 
 -- An action is a function, or just the channel on which to announce a free lock.

@@ -1,4 +1,10 @@
--- Holding a plain or fair lock: re-entry, renewal, and holds that end while the hash stays.
+-- Holding a plain or fair lock. They differ only in who may take a free one and who is woken,
+-- so each defines wake(k, channel) and its own acquire.
+local wake
+
+local function new_record(lease, min_hold, label)
+  return now_text .. ' ' .. lease .. ' ' .. (given(min_hold) and min_hold or '0') .. ' ' .. (label or '')
+end
 
 local function keep_for(lock, ms)
   call('PEXPIRE', lock, math.max(call('PTTL', lock), ms))
@@ -28,17 +34,17 @@ local function settle(lock, state, ending, aborted)
   end
 
   state.depth = math.max(state.depth - dropped, 0)
-  if state.depth == 0 then
+  if shut_until > now then
+    call('HSET', lock, '~min', shut_until)
+  elseif state.depth == 0 then
     call('DEL', lock)
-    if shut_until <= now then
-      return nil
-    end
+    return nil
+  end
+  if state.depth == 0 then
+    call('HDEL', lock, state.owner or '', '~owner', '~token', '~wanted')
     state = {depth = 0, records = {}}
   else
     call('HSET', lock, state.owner, state.depth)
-  end
-  if shut_until > now then
-    call('HSET', lock, '~min', shut_until)
   end
   -- Holds that were not read, in a deep lock or taken by Java, may need all of the TTL.
   if state.depth == live then
@@ -87,6 +93,13 @@ local function enter_held(lock, owner, id, lease, flags, label, outer, min_hold)
   return granted(state.token, 1)
 end
 
+local function take_free(lock, owner, id, lease, flags, label, min_hold)
+  local token = has(flags, 'f') and mint_token(KEYS[last_key])
+  call('HSET', lock, owner, '1', id, new_record(lease, min_hold, label), unpack(token and {'~token', token} or {}))
+  call('PEXPIRE', lock, given(min_hold) and math.max(tonumber(lease), tonumber(min_hold)) or lease)
+  return granted(token)
+end
+
 local function end_hold(k, channel, state, id, aborted)
   state = settle(KEYS[k + 1], state, id, aborted)
   if not state or not state.owner then
@@ -102,8 +115,30 @@ function steps.renew(k, _, id, lease)
   return prolong(KEYS[k + 1], id, lease) and OK or GONE
 end
 
-rest.enter_held = enter_held
+-- Ends one hold.
+-- ARGV:   owner, id, channel, flags, this client's own listeners if it offers the lock to others
+-- Reply:  OK; GONE
+-- Repeat: GONE, since no later hold has this id
+function steps.release(k, owner, id, channel, flags, own_listeners)
+  local lock = KEYS[k + 1]
+  local fields = call('HMGET', lock, owner, id, '~min', '~wanted')
+  if not fields[2] then
+    return GONE
+  end
+  if fields[1] ~= '1' or fields[3] or has(flags, 'm') then
+    end_hold(k, channel, load_lock(lock), id, has(flags, 'a'))
+    return OK
+  end
 
-function rest.release_among_others(k, channel, id, aborted)
-  end_hold(k, channel, load_lock(KEYS[k + 1]), id, aborted)
+  call('DEL', lock)
+  if has(flags, 'q') then
+    return OK
+  elseif fields[4] then
+    yielded[lock] = 0
+  elseif own_listeners then
+    offer(lock, channel, '0', own_listeners)
+    return OK
+  end
+  wake(k, channel)
+  return OK
 end

@@ -15,26 +15,9 @@ local function mint_token(counter)
   call('SET', counter, token)
   return token
 end
-rest.mint_token = mint_token
 
 -- KEYS:  the primitive's, then the counter
 -- Reply: {OK, the last token issued, or 0}
 function steps.token()
   return {OK, read_token(KEYS[last_key])}
-end
-
--- Stores the token that a majority of Redlock's servers agreed on, while the hold stands.
--- ARGV:   id, token
--- Reply:  OK; GONE
--- Repeat: harmless, the counter never moves back
-function steps.fence(k, id, token)
-  local lock, counter = KEYS[k + 1], KEYS[last_key]
-  if call('HEXISTS', lock, id) == 0 then
-    return GONE
-  end
-  if read_token(counter) < tonumber(token) then
-    call('SET', counter, token)
-  end
-  call('HSET', lock, '~token', token)
-  return OK
 end

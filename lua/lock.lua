@@ -13,8 +13,8 @@ end
 -- Repeat: finds its own id, and only renews it
 function steps.acquire(k, owner, id, lease, flags, label, outer, min_hold)
   local lock = KEYS[k + 1]
-  if call('EXISTS', lock) == 1 or outer and given(outer) then
-    local reply, holder = from_rest('enter_held')(lock, owner, id, lease, flags, label, outer, min_hold)
+  if call('EXISTS', lock) == 1 or given(outer) then
+    local reply, holder = enter_held(lock, owner, id, lease, flags, label, outer, min_hold)
     if reply == BUSY then
       if has(flags, 'd') then
         redis.pcall('HSET', lock, '~wanted', '1')
@@ -32,4 +32,20 @@ function steps.acquire(k, owner, id, lease, flags, label, outer, min_hold)
   local reply = take_free(lock, owner, id, lease, flags, label, min_hold)
   deferred[lock] = nil
   return reply
+end
+
+-- Stores the token that a majority of Redlock's servers agreed on, while the hold stands.
+-- ARGV:   id, token
+-- Reply:  OK; GONE
+-- Repeat: harmless, the counter never moves back
+function steps.fence(k, id, token)
+  local lock, counter = KEYS[k + 1], KEYS[last_key]
+  if call('HEXISTS', lock, id) == 0 then
+    return GONE
+  end
+  if read_token(counter) < tonumber(token) then
+    call('SET', counter, token)
+  end
+  call('HSET', lock, '~token', token)
+  return OK
 end

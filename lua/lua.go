@@ -1,6 +1,6 @@
 // Package lua holds the scripts that Relock runs in Redis.
 //
-// A script is one primitive's steps between prelude.lua and driver.lua, which runs any
+// A script is one primitive's steps after prelude.lua, and then driver.lua, which runs any
 // number of those steps in one call.
 package lua
 
@@ -22,19 +22,19 @@ type Script struct {
 	Cost int
 }
 
-// The scripts, by primitive: the files that its usual steps need, then the rest.
+// The scripts, by primitive.
 var (
-	Lock      = join(1, "exclusive_cycle lock", "receipt owners fencing exclusive_hash exclusive exclusive_admin")
-	Fair      = join(3, "exclusive_cycle owners exclusive_hash exclusive queue fair", "receipt fencing exclusive_admin")
-	ReadWrite = join(3, "owners fencing queue readwrite_hash readwrite_holds readwrite", "receipt readwrite_admin")
-	Permits   = join(2, "number queue permits_set permits", "receipt permits_admin")
-	Counter   = join(1, "receipt number counter", "")
-	Latch     = join(1, "receipt number latch", "")
-	Inspect   = join(4, "owners number exclusive_hash readwrite_hash permits_set inspect", "")
+	Lock      = join(1, "lock_cycle prelude receipt owners fencing exclusive_hash exclusive exclusive_admin lock")
+	Fair      = join(3, "prelude receipt owners fencing exclusive_hash exclusive exclusive_admin queue fair")
+	ReadWrite = join(4, "prelude receipt owners fencing queue readwrite_hash readwrite_holds readwrite readwrite_admin")
+	Permits   = join(2, "prelude receipt number queue permits_set permits permits_admin")
+	Counter   = join(1, "prelude receipt number counter")
+	Latch     = join(1, "prelude receipt number latch")
+	Inspect   = join(4, "prelude owners number exclusive_hash readwrite_hash permits_set inspect")
 )
 
-func join(cost int, usual, rest string) *Script {
-	source := read("prelude "+usual) + "function load_rest()\n" + read(rest) + "end\n" + read("driver")
+func join(cost int, names string) *Script {
+	source := read("batch " + names + " driver")
 	return &Script{Source: source, SHA: redis.NewScript(source).Hash(), Cost: cost}
 }
 

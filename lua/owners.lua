@@ -33,3 +33,8 @@ local function bar_reentry(flags, depth, token)
     reject('the lock is already ' .. MAX_DEPTH .. ' holds deep')
   end
 end
+
+-- inherited is 1 for a token that was there already, which Redlock must tell from a new one.
+local function granted(token, inherited)
+  return token and {OK, tonumber(token), inherited} or OK
+end

@@ -82,10 +82,10 @@ end
 
 local function prolong(sem, id, lease)
   local deadline = deadline_of(sem, id)
-  if deadline then
-    -- Over maxmemory a script may not start with ZADD, and a repeat must write for WAIT to count.
-    call('ZREM', sem.permits, id)
-    over_permits('ZADD', sem.permits, id, math.max(deadline, now + lease))
+  if deadline and lease ~= '0' then
+    call('ZREM', sem.permits, '') -- over maxmemory, a script may not start with ZADD
+    -- A repeat must change something, or the WAIT behind it would confirm nothing.
+    over_permits('ZADD', sem.permits, id, math.max(deadline + 1, now + lease))
   end
   return deadline
 end

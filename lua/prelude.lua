@@ -1,8 +1,9 @@
--- What every step shares. A script is this file, a primitive's files, then driver.lua.
+-- What every step shares. A script is batch.lua, this file, a primitive's files, then driver.lua.
 --
 -- A step is steps.name(k, ...): its keys start at KEYS[k + 1] and its arguments follow k.
 -- Trailing empty arguments arrive as nil. It returns a status, or a list that starts with one.
--- A step that fails is not rolled back, so it checks before it writes.
+-- A step that fails is not rolled back, so it checks before it writes. While a slot is being
+-- moved, any command on an absent key fails, also on one that the step itself has just emptied.
 --
 -- Flags, one letter each. Of the kind: r read side, s stored limit.
 -- Of an acquire: f fenced, n non-reentrant, p may pass waiting writers, d hears no messages,
@@ -19,28 +20,11 @@ local now_us = time[1] * 1000000 + time[2]
 local now = math.floor(now_us / 1000)
 local now_text = string.format('%d', now)
 
--- Wake-ups and tidying wait for the end of the script, by key. A lock that a later step
--- takes again then wakes nobody, and a queue is tidied once however many steps used it.
-local deferred = {}
-
 -- The locks that a release in this script left for other clients: key -> how many.
 local yielded = {}
 
 -- Expired entries that this script may still remove. The rest wait for the next one.
 local reap_budget = 256
-
--- A script defines its functions anew on every run, which costs more than a lock cycle's work.
--- So lua.go wraps the files that the usual steps do not need in load_rest. Those put into `rest`
--- whatever the others call.
-local rest, load_rest = {}, nil
-
-local function from_rest(name)
-  if load_rest then
-    load_rest()
-    load_rest = nil
-  end
-  return rest[name] or steps[name]
-end
 
 local OTHER_USE = 'the name holds other data, or another kind of lock'
 
@@ -74,9 +58,4 @@ local function offer(key, channel, payload, known)
   if rivals > 0 then
     yielded[key] = rivals
   end
-end
-
--- inherited is 1 for a token that was there already, which Redlock must tell from a new one.
-local function granted(token, inherited)
-  return token and {OK, tonumber(token), inherited} or OK
 end

@@ -14,7 +14,8 @@ local function set_ttl(rw, ms)
 end
 
 local function delete_all(rw)
-  call('UNLINK', rw.lock, rw.holds, rw.deadlines)
+  call('UNLINK', rw.lock)
+  redis.pcall('UNLINK', rw.holds, rw.deadlines)
   rw.news, rw.mode = rw.news or rw.mode, nil
 end
 

@@ -63,15 +63,16 @@ type Engine struct {
 	// their channels may belong to a synctest bubble.
 	spareWaiters, spareReleases sync.Pool
 
-	mu        sync.Mutex
-	closed    bool
-	sites     map[siteKey]*site
-	stacks    map[stackKey]stack
-	tickets   map[string]struct{}
-	waiters   list[*waiter]
-	holds     list[*Hold]
-	spareLine *line
-	stores    map[string]Store
+	mu         sync.Mutex
+	closed     bool
+	sites      map[siteKey]*site
+	stacks     map[stackKey]stack
+	tickets    map[string]struct{}
+	waiters    list[*waiter]
+	holds      list[*Hold]
+	spareLines spares[line]
+	spareSites spares[site]
+	stores     map[string]Store
 }
 
 // New does no I/O.

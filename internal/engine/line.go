@@ -43,18 +43,15 @@ type line struct {
 	failure      error
 	failingSince time.Time
 
-	nextSpare *line
-	engine    *Engine
+	engine *Engine
 }
 
 func (s *site) join(side int) *line {
 	l, e := s.lines[side], s.engine
 	if l == nil {
-		// An uncontended acquire needs a line for one round trip, so they are reused.
-		if l = e.spareLine; l == nil {
+		if l = e.spareLines.take(); l == nil {
 			l = &line{engine: e}
 		}
-		e.spareLine, l.nextSpare = l.nextSpare, nil
 		l.site, l.side, s.lines[side] = s, side, l
 	}
 	l.members++
@@ -70,7 +67,7 @@ func (l *line) leave() {
 	l.stopTimer()
 	l.site, l.resting, l.due, l.polls = nil, pqueue.Queue[*waiter]{}, false, 0
 	l.answered(false, "")
-	l.nextSpare, e.spareLine = e.spareLine, l
+	e.spareLines.put(l)
 	s.lines[l.side] = nil
 	s.tidy()
 }

@@ -54,7 +54,10 @@ func (t *target) site() *site {
 	e, key := t.engine, t.siteKey()
 	s := e.sites[key]
 	if s == nil {
-		s = &site{engine: e, store: t.store, key: key}
+		if s = e.spareSites.take(); s == nil {
+			s = &site{engine: e}
+		}
+		s.store, s.key, s.courtesy = t.store, key, nil
 		e.sites[key] = s
 	}
 	return s
@@ -72,6 +75,7 @@ func (s *site) tidy() {
 	s.listen("")
 	if !s.isHeld() {
 		delete(s.engine.sites, s.key)
+		s.engine.spareSites.put(s)
 	}
 }
 

@@ -83,8 +83,8 @@ func (f *fused) queue(ctx context.Context, pipe redis.Pipeliner, sharded bool, s
 		args = append(args, "evalsha", f.script.SHA, keyCount)
 	}
 	for _, c := range f.calls {
-		for _, key := range c.Keys {
-			args = append(args, key)
+		for i := range c.Keys {
+			args = append(args, &c.Keys[i])
 		}
 	}
 	if sharded {
@@ -94,8 +94,8 @@ func (f *fused) queue(ctx context.Context, pipe redis.Pipeliner, sharded bool, s
 	}
 	for _, c := range f.calls {
 		args = append(args, header(c))
-		for _, arg := range c.Args {
-			args = append(args, arg)
+		for i := range c.Args {
+			args = append(args, &c.Args[i])
 		}
 	}
 

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"runtime"
 	"sync"
 	"time"
 )
@@ -86,10 +85,6 @@ func (l *lane) sendBatch() {
 	l.summon()
 	l.mu.Unlock()
 	l.send(batch, l.deliver)
-	if len(batch) > 2 {
-		// Let the callers just answered queue their next calls, to leave together again.
-		runtime.Gosched()
-	}
 	l.mu.Lock()
 }
 

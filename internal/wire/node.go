@@ -14,7 +14,7 @@ import (
 
 // Batches in flight to one node. Together they stay within go-redis's pipeline pool.
 const (
-	callSenders    = 3
+	callSenders    = 4
 	renewalSenders = 3
 )
 
@@ -22,6 +22,7 @@ const (
 type Node struct {
 	link     *Link
 	clients  atomic.Pointer[nodeClients]
+	attempts atomic.Pointer[sharedContext]
 	replicas replicas
 	// Renewals have a lane of their own, so that no flood of other calls can delay them.
 	calls, renewals *lane
@@ -73,10 +74,27 @@ func (n *Node) send(batch []*Call, deliver func()) {
 	}
 }
 
+// attemptContext bounds dialling and waiting for a connection. Attempts close in time share one,
+// since starting a timer for each would wake a thread on every round trip.
+func (n *Node) attemptContext(now time.Time) context.Context {
+	shared := n.attempts.Load()
+	if shared == nil || now.After(shared.until) {
+		shared = &sharedContext{until: now.Add(Timeout / 8)}
+		shared.ctx, shared.cancel = context.WithDeadline(context.Background(), shared.until.Add(Timeout))
+		n.attempts.Store(shared)
+	}
+	return shared.ctx
+}
+
+type sharedContext struct {
+	until  time.Time
+	ctx    context.Context
+	cancel context.CancelFunc // never called: the deadline ends it
+}
+
 func (n *Node) exchange(scripts []*fused) acks {
-	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
-	defer cancel()
 	sentAt, round := time.Now(), n.link.missedContacts.Load()
+	ctx := n.attemptContext(sentAt)
 	pipe := n.Client().Pipeline()
 	confirm := false
 	for _, script := range scripts {
@@ -92,8 +110,10 @@ func (n *Node) exchange(scripts []*fused) acks {
 }
 
 func (n *Node) conclude(script *fused, acks acks) {
-	replies, err := script.cmd.Slice()
-	if err == nil && len(replies) != len(script.calls) {
+	// A single status stands for every step's.
+	reply, err := script.cmd.Result()
+	replies, each := reply.([]any)
+	if err == nil && each && len(replies) != len(script.calls) {
 		err = errors.New("the script's reply has the wrong length")
 	}
 	if err != nil {
@@ -101,7 +121,10 @@ func (n *Node) conclude(script *fused, acks acks) {
 		return
 	}
 	for i, c := range script.calls {
-		c.Reply, c.Err = parseReply(replies[i]), nil
+		if each {
+			reply = replies[i]
+		}
+		c.Reply, c.Err = parseReply(reply), nil
 		switch {
 		case c.Status == failed:
 			n.link.fail(c, stepFailure(c.Text(0)))
