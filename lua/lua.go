@@ -27,7 +27,7 @@ var (
 	Lock      = join(1, "lock_cycle prelude receipt owners fencing exclusive_hash exclusive exclusive_admin lock")
 	Fair      = join(3, "prelude receipt owners fencing exclusive_hash exclusive exclusive_admin queue fair")
 	ReadWrite = join(4, "prelude receipt owners fencing queue readwrite_hash readwrite_holds readwrite readwrite_admin")
-	Permits   = join(2, "prelude receipt number queue permits_set permits permits_admin")
+	Permits   = join(3, "prelude receipt number queue permits_set permits permits_admin")
 	Counter   = join(1, "prelude receipt number counter")
 	Latch     = join(1, "prelude receipt number latch")
 	Inspect   = join(4, "prelude owners number exclusive_hash readwrite_hash permits_set inspect")

@@ -52,6 +52,17 @@ func (w *waiter) prepare(now time.Time) bool {
 	return true
 }
 
+// prepareChain builds the waiters' attempts, to run in that order in one script.
+func prepareChain(waiters []*waiter, now time.Time) (first *wire.Call) {
+	next := &first
+	for _, w := range waiters {
+		if w.prepare(now) {
+			*next, next = &w.call, &w.call.Next
+		}
+	}
+	return first
+}
+
 func (w *waiter) askUnder(outer *Hold, now time.Time) {
 	w.build(outer, now)
 	w.store.Send(&w.call)
@@ -170,7 +181,7 @@ func (w *waiter) granted(c *wire.Call, now time.Time) {
 		}
 	case w.kind.Crowd:
 	default:
-		l.due = l.due || c.Int(wire.Room) > 0
+		l.room, l.due = int(c.Int(wire.Room)), l.due || c.Int(wire.Room) > 0
 	}
 	w.depart()
 	if w.kind.Owned && !w.private {

@@ -33,6 +33,7 @@ type line struct {
 	leads   int
 	ledAt   time.Time // since when a lead has gone unanswered
 	due     bool
+	room    int // the permits that the latest grant left free
 	timer   schedule.Task
 	timed   bool
 	polls   int
@@ -66,6 +67,7 @@ func (l *line) leave() {
 	s, e := l.site, l.engine
 	l.stopTimer()
 	l.site, l.resting, l.due, l.polls = nil, pqueue.Queue[*waiter]{}, false, 0
+	l.room = 0
 	l.answered(false, "")
 	e.spareLines.put(l)
 	s.lines[l.side] = nil
@@ -115,9 +117,22 @@ func (l *line) advance() {
 	case l.leads > 0 || l.first() == nil || l.engine.closed:
 	case l.due:
 		l.due = false
-		l.pop().ask()
+		l.sendLeads()
 	case !l.timed:
 		l.setTimer(backstop)
+	}
+}
+
+// sendLeads sends the first waiter, and in the same script those behind it that had room as well.
+func (l *line) sendLeads() {
+	store, leads := l.site.store, []*waiter{l.pop()}
+	room := l.room - leads[0].permits
+	for l.room = 0; len(leads) < maxSuccessors && l.first() != nil && room > 0 && room >= l.first().permits; {
+		room -= l.first().permits
+		leads = append(leads, l.pop())
+	}
+	if chain := prepareChain(leads, time.Now()); chain != nil {
+		store.Send(chain)
 	}
 }
 

@@ -77,18 +77,15 @@ func (h *Hold) beginRelease(abort bool) *release {
 // handOff chains the next local waiters' attempts to the release, so that a critical section
 // costs one round trip. At the end of a turn the release first offers the lock to other Clients.
 func (r *release) handOff(s *site, now time.Time) {
-	kind, last := r.hold.kind, &r.call
+	kind := r.hold.kind
+	successors := s.successors(kind)
+	r.call.Next = prepareChain(successors, now)
 	var ownTurn time.Duration
-	for _, w := range s.successors(kind) {
-		if !w.prepare(now) {
-			continue
-		}
-		if last == &r.call && kind.Yields {
-			ownTurn = s.endTurn(now)
-		}
+	if r.call.Next != nil && kind.Yields {
+		ownTurn = s.endTurn(now)
+	}
+	for _, w := range successors {
 		w.handedTo, w.ownTurn = true, ownTurn
-		last.Next, last = &w.call, &w.call
-		r.wakes = false
 	}
 	if ownTurn > 0 {
 		r.call.Args[4] = "0"
@@ -97,7 +94,7 @@ func (r *release) handOff(s *site, now time.Time) {
 		}
 	}
 	// A release that leaves an enclosing hold in place changes nothing for the waiters.
-	r.wakes = r.wakes && (!kind.Owned || s.held[kind.side()] == 0)
+	r.wakes = r.call.Next == nil && (!kind.Owned || s.held[kind.side()] == 0)
 }
 
 // run sends the release and waits for it.

@@ -66,7 +66,7 @@ func (t *target) change(ctx context.Context, r Request) (int64, error) {
 func (t *target) forget(receipt string) {
 	t.store.Send(&wire.Call{
 		Script: t.kind.Script, Step: "forget", Keys: []string{receipt},
-		Background: true, RetryUntil: time.Now().Add(wire.Patience),
+		Background: true, Unhurried: true, RetryUntil: time.Now().Add(wire.Patience),
 	})
 }
 

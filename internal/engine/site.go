@@ -13,8 +13,8 @@ const (
 	longestTurn = time.Second
 	// rivalDelay, with two round trips, is what a woken rival needs to take an offered lock.
 	rivalDelay = 2 * time.Millisecond
-	// maxSuccessors bounds the readers that ride in one release's script. The rest follow.
-	maxSuccessors = 64
+	// maxSuccessors bounds the waiters that are chained into one script. The rest follow.
+	maxSuccessors = 32
 )
 
 type siteKey struct {

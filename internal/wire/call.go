@@ -35,6 +35,8 @@ type Call struct {
 	Confirm bool
 	// Background calls are not retried once the Link is closed.
 	Background bool
+	// Unhurried calls wait a moment for others like them, instead of costing a round trip each.
+	Unhurried bool
 	// RetryUntil makes the Link send the call again after a failure that may heal.
 	RetryUntil time.Time
 	// Next runs straight after this call, in the same script.
@@ -167,7 +169,7 @@ func (c *Call) finish() {
 	}
 }
 
-// retry is the state of a call that has failed at least once.
+// retry is the state of a call that has been put off at least once.
 type retry struct {
 	link  *Link
 	call  *Call

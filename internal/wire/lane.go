@@ -1,21 +1,28 @@
 package wire
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
 
 const (
-	// batchCost bounds a batch, and so how long it keeps Redis from its other clients.
-	batchCost = 256
+	// Two senders keep a near server busy, and more would only make the batches smaller.
+	// The others join in when a batch takes longer than nearTrip.
+	nearSenders = 2
+	nearTrip    = 600 * time.Microsecond
+	// gatherYields bounds how often a sender lets the callers it has just answered go first.
+	gatherYields = 16
 	// workerLinger is how long a worker waits for more calls before it ends.
 	workerLinger = time.Second
 )
 
 // lane is group commit: a queue that a few workers empty a batch at a time, with no timer.
 type lane struct {
-	limit  int
-	closed <-chan struct{}
+	limit int
+	// batchCost bounds a batch, and so how long it keeps Redis from its other clients.
+	batchCost int
+	closed    <-chan struct{}
 	// send does a batch's I/O, calls deliver, and then finishes the calls.
 	send    func(batch []*Call, deliver func())
 	deliver func()
@@ -28,10 +35,12 @@ type lane struct {
 	parked  int
 	workers int
 	drained sync.Cond
+	sentAt  time.Time // of the latest batch
+	slow    bool
 }
 
-func newLane(limit int, closed <-chan struct{}, send func([]*Call, func())) *lane {
-	l := &lane{limit: limit, closed: closed, send: send, wake: make(chan struct{}, limit)}
+func newLane(limit, batchCost int, closed <-chan struct{}, send func([]*Call, func())) *lane {
+	l := &lane{limit: limit, batchCost: batchCost, closed: closed, send: send, wake: make(chan struct{}, limit)}
 	l.drained.L = &l.mu
 	l.deliver = func() {
 		l.mu.Lock()
@@ -68,6 +77,9 @@ func (l *lane) summon() {
 	if len(l.queue) == 0 || l.coming > 0 || l.active == l.limit {
 		return
 	}
+	if l.active >= nearSenders && !l.slow && time.Since(l.sentAt) < nearTrip {
+		return
+	}
 	l.active++
 	l.coming++
 	if l.parked > 0 {
@@ -81,18 +93,26 @@ func (l *lane) summon() {
 
 // sendBatch is entered and left with the mutex held, and leaves the sender counted as coming.
 func (l *lane) sendBatch() {
-	batch := l.take(batchCost)
+	batch, sentAt := l.take(), time.Now()
+	l.sentAt = sentAt
 	l.summon()
 	l.mu.Unlock()
 	l.send(batch, l.deliver)
 	l.mu.Lock()
+	l.slow = time.Since(sentAt) > nearTrip
+	// Callers that were answered together tend to call again at once, and can leave together too.
+	for yields := 0; yields < gatherYields && len(batch) > 2 && len(l.queue) <= len(batch)/2; yields++ {
+		l.mu.Unlock()
+		runtime.Gosched()
+		l.mu.Lock()
+	}
 }
 
 // take never splits a chain, and never returns an empty batch from a queue with calls in it.
-func (l *lane) take(limit int) []*Call {
-	batch := make([]*Call, 0, min(len(l.queue)+1, limit))
+func (l *lane) take() []*Call {
+	batch := make([]*Call, 0, min(len(l.queue)+1, l.batchCost))
 	taken := 0
-	for cost := 0; taken < len(l.queue) && cost < limit; taken++ {
+	for cost := 0; taken < len(l.queue) && cost < l.batchCost; taken++ {
 		for c := l.queue[taken]; c != nil; {
 			batch, cost = append(batch, c), cost+c.cost()
 			c, c.Next = c.Next, nil
@@ -112,7 +132,7 @@ func (l *lane) takeAll() (calls []*Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for len(l.queue) > 0 {
-		calls = append(calls, l.take(batchCost)...)
+		calls = append(calls, l.take()...)
 	}
 	return calls
 }

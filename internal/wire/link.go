@@ -14,6 +14,9 @@ import (
 	"github.com/relock-go/relock/internal/schedule"
 )
 
+// unhurriedWait is how long unhurried calls are collected.
+const unhurriedWait = 20 * time.Millisecond
+
 // Config is what a Link needs to be told.
 type Config struct {
 	// Replicas is how many must acknowledge a write. If nil: one, when the master has any.
@@ -55,7 +58,7 @@ func NewLink(rdb redis.UniversalClient, scheduler *schedule.Scheduler, config Co
 		nodes: map[string]*Node{}, retries: map[*retry]struct{}{},
 	}
 	l.open, l.shut = context.WithCancel(context.Background())
-	l.lobby = newLane(1, l.open.Done(), l.admit)
+	l.lobby = newLane(1, callBatch, l.open.Done(), l.admit)
 	l.cluster, _ = rdb.(clusterClient)
 	l.bySlot.Store(l.cluster != nil)
 	l.sharded.Store(config.Sharded != nil && *config.Sharded)
@@ -67,7 +70,15 @@ func NewLink(rdb redis.UniversalClient, scheduler *schedule.Scheduler, config Co
 }
 
 // Send queues a call and those chained to it. It never blocks or calls a Receiver itself.
-func (l *Link) Send(c *Call) { l.laneFor(c).push(c) }
+func (l *Link) Send(c *Call) {
+	if c.Unhurried && c.retry == nil {
+		c.retry = &retry{link: l, call: c}
+		if l.postpone(c.retry, l.scheduler.Align(time.Now().Add(unhurriedWait), unhurriedWait)) {
+			return
+		}
+	}
+	l.laneFor(c).push(c)
+}
 
 // Run is Send for a caller that is about to wait for the result regardless. If nothing is in
 // flight it does the I/O itself, which spares a lone caller two goroutine switches.

@@ -18,6 +18,12 @@ const (
 	renewalSenders = 3
 )
 
+// The cost of a batch. Renewals come in bulk and nobody waits for them, so theirs are larger.
+const (
+	callBatch    = 128
+	renewalBatch = 256
+)
+
 // Node is one master.
 type Node struct {
 	link     *Link
@@ -36,8 +42,8 @@ type nodeClients struct {
 func newNode(link *Link, source redis.UniversalClient) *Node {
 	n := &Node{link: link, replicas: replicas{config: link.config}}
 	n.use(source)
-	n.calls = newLane(callSenders, link.open.Done(), n.send)
-	n.renewals = newLane(renewalSenders, link.open.Done(), n.send)
+	n.calls = newLane(callSenders, callBatch, link.open.Done(), n.send)
+	n.renewals = newLane(renewalSenders, renewalBatch, link.open.Done(), n.send)
 	return n
 }
 
