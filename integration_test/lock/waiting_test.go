@@ -57,11 +57,8 @@ func TestFiveThousandNamesShareConnectionsAndLeaveNothing(t *testing.T) {
 	waiters := make([]expect.Pending, names)
 	for i := range waiters {
 		waiters[i] = expect.Start([]context.Context{f.ctx, impatient}[i%2], c.numbered(i).Lock)
-		// Waiters poll until they are subscribed, so in steps the test needs far less processor time.
-		if started := i + 1; started%500 == 0 {
-			f.awaitChannels(started)
-		}
 	}
+	f.awaitChannels(names)
 	clients := expect.That(f.rdb.ClientList(f.ctx).Result()).OK(t)
 	require.Less(t, strings.Count(clients, "\n"), 20, "connections")
 	require.Less(t, runtime.NumGoroutine()-baseline-names, 50, "goroutines beside the callers'")

@@ -116,7 +116,7 @@ func (w *waiter) build(outer *Hold, now time.Time) {
 func (w *waiter) Answered(c *wire.Call) {
 	now := time.Now()
 	w.engine.mu.Lock()
-	w.advance(c, now)
+	w.consider(c, now)
 	granted := w.finished && w.err == nil
 	w.engine.mu.Unlock()
 	if granted {
@@ -124,7 +124,7 @@ func (w *waiter) Answered(c *wire.Call) {
 	}
 }
 
-func (w *waiter) advance(c *wire.Call, now time.Time) {
+func (w *waiter) consider(c *wire.Call, now time.Time) {
 	granted := c.Err == nil && c.Status == wire.OK
 	w.state, w.mayHold = pausing, w.mayHold || c.Ran || c.Partial || granted
 	if c.Partial {
@@ -166,7 +166,10 @@ func (w *waiter) granted(c *wire.Call, now time.Time) {
 	} else if w.kind.Receipted && !c.Stray && w.failures == 0 {
 		w.forget(c.Keys[len(c.Keys)-1])
 	}
-	l.answered(true, flagIf(w.kind.Exclusive, w.owner))
+	l.answered(true, "")
+	if w.kind.Exclusive {
+		l.holder = w.owner
+	}
 	w.finish(hold, nil)
 
 	switch {

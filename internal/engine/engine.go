@@ -34,9 +34,10 @@ type Config struct {
 
 // Store is where a lock lives: one deployment, or a majority of several.
 type Store interface {
-	// Send and Run are as wire.Link's.
+	// Send, Run and Closed are as wire.Link's.
 	Send(*wire.Call)
 	Run(*wire.Call)
+	Closed() bool
 	// Listen, Leave and Live are as wake.Hub's.
 	Listen(key, channel string, listener wake.Listener)
 	Leave(channel string, listener wake.Listener)
@@ -64,6 +65,7 @@ type Engine struct {
 	spareWaiters, spareReleases sync.Pool
 
 	mu         sync.Mutex
+	listening  int // sites with a subscription, working or not
 	closed     bool
 	sites      map[siteKey]*site
 	stacks     map[stackKey]stack
@@ -157,10 +159,4 @@ func (e *Engine) Close() {
 			d.drain()
 		}
 	})
-}
-
-func (e *Engine) isClosed() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.closed
 }

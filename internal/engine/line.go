@@ -16,6 +16,8 @@ const (
 	// A line that hears no messages polls, ever less often.
 	firstPoll = 10 * time.Millisecond
 	lastPoll  = 100 * time.Millisecond
+	// pollSpacing bounds a Client's polling over all its names, which could otherwise flood Redis.
+	pollSpacing = 500 * time.Microsecond
 	// deafPolls is how many polls in a row show that a subscription is not just slow to start.
 	deafPolls = 3
 	// outageSign is how long an unanswered attempt takes to outweigh the refusal before it.
@@ -143,7 +145,8 @@ func (l *line) retryIn(lapse time.Duration) {
 	if s.store.Live(s.channel) {
 		l.polls = 0
 	} else {
-		pause = schedule.Backoff(l.polls, firstPoll, lastPoll)
+		share := min(time.Duration(l.engine.listening)*pollSpacing, backstop)
+		pause = max(schedule.Backoff(l.polls, firstPoll, lastPoll), share)
 		l.polls++
 	}
 	if lapse >= 0 {

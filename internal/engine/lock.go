@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -30,8 +30,7 @@ type target struct {
 	defaults Options
 	permits  int
 	limit    int
-	peers    []*Engine // the Clients of a Redlock
-	err      error     // constructors return none, so each call does
+	err      error // constructors return none, so each call does
 }
 
 func (t *target) member() *target { return t }
@@ -85,12 +84,9 @@ func (l *Lock) Weighted(permits, limit int) *Lock {
 // Across returns the lock as held in a store that spans several Clients.
 func (l *Lock) Across(peers []*Engine, scope string, store Store) *Lock {
 	spread := *l
-	spread.peers, spread.scope, spread.store = peers, scope, store
+	spread.scope, spread.store = scope, store
 	for _, peer := range peers {
-		spread.err = errors.Join(spread.err, peer.checkName(l.name))
-		if spread.err != nil {
-			break
-		}
+		spread.err = cmp.Or(spread.err, peer.checkName(l.name))
 	}
 	return &spread
 }

@@ -154,7 +154,7 @@ func (r *release) Answered(c *wire.Call) {
 			Background: true, Receiver: (*hinter)(h.target),
 			RetryUntil: h.since.Add(h.expires).Add(h.engine.config.Watchdog),
 		}
-		if !h.engine.isClosed() {
+		if !h.engine.home.Closed() {
 			h.store.Send(&again)
 		}
 	} else if r.wakes || c.Resent() {

@@ -76,7 +76,7 @@ func (t *target) request(ctx context.Context, r Request, call *wire.Call) (wire.
 	case err != nil:
 	case r.Releases:
 		ctx = context.WithoutCancel(ctx)
-	case t.engine.isClosed():
+	case t.store.Closed():
 		err = errs.ErrClosed
 	default:
 		err = ctx.Err()

@@ -87,11 +87,13 @@ func (s *site) listen(channel string) (missed bool) {
 	}
 	if s.channel != "" {
 		s.store.Leave(s.channel, s)
+		s.engine.listening--
 	}
 	if s.channel = channel; channel == "" {
 		return false
 	}
 	s.store.Listen(s.key.key, channel, s)
+	s.engine.listening++
 	return s.store.Live(channel)
 }
 

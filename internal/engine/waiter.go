@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/relock-go/relock/internal/errs"
@@ -71,7 +70,7 @@ func (t *target) start(ctx context.Context, options Options, inDo bool) *waiter 
 	if err == nil {
 		err = options.check(t.kind)
 	}
-	if err == nil && slices.ContainsFunc(t.peers, (*Engine).isClosed) {
+	if err == nil && t.store.Closed() {
 		err = errs.ErrClosed
 	}
 	if err != nil {

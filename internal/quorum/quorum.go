@@ -60,6 +60,9 @@ func (q *Quorum) Send(c *wire.Call) {
 // Run is Send: no one node may hold up the caller.
 func (q *Quorum) Run(c *wire.Call) { q.Send(c) }
 
+// Closed reports whether any node's Client is closed.
+func (q *Quorum) Closed() bool { return slices.ContainsFunc(q.nodes, (*node).Closed) }
+
 // Listen listens on every node, since a holder may have any majority of them.
 func (q *Quorum) Listen(key, channel string, listener wake.Listener) {
 	for _, n := range q.nodes {

@@ -24,7 +24,7 @@ type clusterClient interface {
 func (l *Link) admit(calls []*Call, deliver func()) {
 	// go-redis asks the seed nodes one by one, so a frozen one needs more than one Timeout.
 	ctx := l.open
-	if l.isClosed() {
+	if l.Closed() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.Background(), Timeout)
 		defer cancel()

@@ -111,7 +111,7 @@ func (l *Link) fail(c *Call, f failure) {
 func (l *Link) postpone(r *retry, at time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.isClosed() && (r.call.Background || r.call.RetryUntil.IsZero()) {
+	if l.Closed() && (r.call.Background || r.call.RetryUntil.IsZero()) {
 		return false
 	}
 	r.count++

@@ -141,7 +141,8 @@ func (l *Link) Address() string {
 	return fmt.Sprintf("%T(%p)", l.rdb, l.rdb)
 }
 
-func (l *Link) isClosed() bool { return l.open.Err() != nil }
+// Closed reports whether Close has been called.
+func (l *Link) Closed() bool { return l.open.Err() != nil }
 
 // Close gives the calls that await a retry one last attempt, and waits for those in flight.
 // Later calls still go out, on goroutines that end with them.
