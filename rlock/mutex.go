@@ -23,7 +23,7 @@ type Locker interface {
 // Mutex is a lock with one name. It is cheap to make, safe to share, and keeps no state of its own.
 //
 // From [New] it is exclusive and reentrant: its owner, by default the calling goroutine, may take
-// it again and must release it as often. One Client's waiters enter in order, and Clients that
+// it again and must release it as often. One Client's waiters enter nearly in order, and Clients that
 // are waiting take turns; package rfair has strict arrival order. Each side of a read-write lock
 // is a Mutex too.
 type Mutex engine.Lock

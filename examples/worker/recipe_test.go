@@ -49,7 +49,7 @@ func TestFullQueueGivesTheLockBack(t *testing.T) {
 		c, _ := rlocktest.New(t)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		require.ErrorIs(t, dispatch(ctx, c, "report:7", make(chan *rlock.Hold)), context.DeadlineExceeded)
+		require.ErrorIs(t, dispatch(ctx, c, "report:8", make(chan *rlock.Hold)), context.DeadlineExceeded)
 		require.Empty(t, c.Holds())
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/relock-go/relock/integration_test/testbed"
 	"github.com/relock-go/relock/rlock"
 	"github.com/relock-go/relock/rreadwrite"
+	"github.com/relock-go/relock/semaphore"
 )
 
 // Each test here pins one interleaving that a run meets too seldom to guard.
@@ -99,4 +100,33 @@ func TestReleaseWhileAReadersMarkerHasMovedLeavesAUsableLock(t *testing.T) {
 
 	_, err = lock.Write().Lock(rlock.NewOwner(ctx), rlock.Wait(patience))
 	require.NoError(t, err)
+}
+
+// While a slot moves, a script cannot write to a key that it has just emptied.
+func TestLastPermitAndMinHoldOutlastAMoveOfTheirSlot(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := t.Context(), testbed.StartCluster(t, 2, 0)
+	rdb := cluster.Redis(t)
+	c, rival := newClient(t, rdb), newClient(t, rdb)
+	permit, err := semaphore.New(c, "{moving}permit", 1).Acquire(ctx, 1)
+	require.NoError(t, err)
+	cron, err := rlock.New(c, "{moving}cron").Lock(ctx, rlock.MinHold(time.Hour))
+	require.NoError(t, err)
+	// Every declared key exists, as it does while there are waiters.
+	for _, role := range []string{"places", "clients"} {
+		require.NoError(t, rdb.ZAdd(ctx, "relock:"+role+"={moving}permit", redis.Z{Member: "~gone.1"}).Err())
+	}
+
+	from, err := cluster.MasterOf("moving")
+	require.NoError(t, err)
+	move, err := cluster.BeginMove(testbed.Slot("moving"), cluster.Nodes.Without(from)[0])
+	require.NoError(t, err)
+	require.NoError(t, permit.Extend(ctx, time.Minute))
+	require.NoError(t, cron.Release())
+	require.NoError(t, move.Finish())
+
+	_, err = semaphore.New(rival, "{moving}permit", 1).TryAcquire(ctx, 1)
+	require.ErrorIs(t, err, rlock.ErrBusy)
+	_, err = rlock.New(rival, "{moving}cron").TryLock(ctx)
+	require.ErrorIs(t, err, rlock.ErrBusy)
 }

@@ -98,7 +98,8 @@ func (s *scene) inBackground(acquire func() (*rlock.Hold, error)) func() *rlock.
 func (s *scene) expectStored(want string) {
 	s.t.Helper()
 	want = strings.TrimSpace(strings.ReplaceAll(want, "\t", ""))
-	known, got := s.ids, s.dump()
+	known := s.ids
+	got := s.dump()
 	for deadline := time.Now().Add(patience); got != want && time.Now().Before(deadline); got = s.dump() {
 		time.Sleep(10 * time.Millisecond)
 		s.ids = known // the ids of a passing state get no number

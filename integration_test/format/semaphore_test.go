@@ -115,7 +115,11 @@ func TestClusterPublishesToShardChannels(t *testing.T) {
 	defer client.Close()
 
 	// Unlike on a single server, a tagged name gets no second pair of braces.
-	listener := rdb.SSubscribe(ctx, "redisson_countdownlatch__channel__{eu}:ready")
+	subscribe := rdb.SSubscribe
+	if redis.HasErrorPrefix(rdb.Do(ctx, "PUBSUB", "SHARDNUMSUB").Err(), "Unknown subcommand") {
+		subscribe = rdb.Subscribe // Redis 6.2
+	}
+	listener := subscribe(ctx, "redisson_countdownlatch__channel__{eu}:ready")
 	defer listener.Close()
 	_, err = listener.Receive(ctx)
 	require.NoError(t, err)

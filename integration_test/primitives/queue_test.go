@@ -51,6 +51,30 @@ func TestLiveWaitersKeepTheirOrderThroughTenWaiterTimeouts(t *testing.T) {
 	}
 }
 
+// Each waiter is handed the lock, so for longer than a timeout its Client is never refused.
+func TestQueueThatOnlyDrainsStaysAlive(t *testing.T) {
+	eachQueue(t, func(w *world, enter entrance) {
+		const turns, turn = 14, waiterTimeout / 10
+		hold := w.take(enter(w.c))
+		var waiters []*waiter
+		for range turns {
+			waiters = append(waiters, w.enqueue(enter(w.c)))
+		}
+
+		for _, next := range waiters {
+			time.Sleep(turn)
+			w.release(hold)
+			hold = next.granted()
+			if next != waiters[turns-1] {
+				lapse := expect.That(w.rdb.PTTL(w.ctx, "relock:clients:{"+name+"}").Result()).OK(w.t)
+				require.Greater(w.t, lapse, waiterTimeout, "the Client's last heartbeat is older than its timeout")
+			}
+		}
+		w.release(hold)
+		w.awaitKeys()
+	})
+}
+
 // keepTrying makes an attempt now and then, which would prune a waiter that looked dead.
 func (w *world) keepTrying(call acquire) (stop func()) {
 	return w.start(func(ctx context.Context, _ ...rlock.Option) (*rlock.Hold, error) {

@@ -157,9 +157,14 @@ func testFencing(t *testing.T, c cell) {
 
 		hold := got(inGo.Lock(t.Context()))(t)
 		requireNext(hold.Token())
-		require.Equal(t, "null", inJava.call(t, "tryLockAndGetToken", withUnit(time.Millisecond)))
 		require.NoError(t, hold.Release())
 	}
+
+	// Redisson throws if its wait ends before it has subscribed, so the wait is ample for that.
+	hold := got(inGo.Lock(t.Context()))(t)
+	require.Equal(t, "null", inJava.call(t, "tryLockAndGetToken", withUnit(3*time.Second)))
+	requireNext(hold.Token())
+	require.NoError(t, hold.Release())
 }
 
 func testNonReentrant(t *testing.T, c cell) {
