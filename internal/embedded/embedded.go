@@ -55,7 +55,7 @@ func New() *Server {
 // Client reaches the server. Close closes it.
 func (s *Server) Client() *redis.Client { return s.client }
 
-// SetReachable, given false, breaks every connection and each new one until it is given true.
+// SetReachable with false breaks every connection, and each new one, until it is called with true.
 // The data stays, and goes on expiring.
 func (s *Server) SetReachable(reachable bool) {
 	s.mu.Lock()
