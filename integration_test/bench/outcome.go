@@ -110,7 +110,7 @@ func (o *outcome) ratio(m metric, among ...worker.Library) series {
 
 // verdicts judges the row's own targets, and last the one that every row has.
 func (o *outcome) verdicts() (all []verdict) {
-	for _, t := range append(slices.Clone(o.targets), shortScripts(longestFairScript)) {
+	for _, t := range append(slices.Clone(o.targets), shortScripts()) {
 		all = append(all, t.judge(o))
 	}
 	return all

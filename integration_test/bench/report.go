@@ -63,7 +63,7 @@ func rateTable(n network, outcomes []*outcome) string {
 }
 
 func detailTable(n network, outcomes []*outcome) string {
-	script := shortScripts(longestFairScript)
+	script := shortScripts()
 	var lines [][]string
 	for _, o := range outcomes {
 		cells := []string{o.title}

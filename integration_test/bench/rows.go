@@ -101,8 +101,8 @@ func throughputRows(n network) []row {
 	}
 
 	return []row{
-		rate("own-256", "256 goroutines, own names", wide, everyone, faster(2.5), lessRedisCPU(0.5)),
-		rate("fresh-256", "256 goroutines, fresh names", fresh, everyone, faster(2.5), lessRedisCPU(0.5)),
+		rate("own-256", "256 goroutines, own names", wide, everyone, faster(2.5), halfRedisCPU()),
+		rate("fresh-256", "256 goroutines, fresh names", fresh, everyone, faster(2.5), halfRedisCPU()),
 		rate("own-64", "64 goroutines, own names", narrow, everyone, faster(2)),
 		empty,
 		busy,

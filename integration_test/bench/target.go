@@ -85,8 +85,8 @@ func nearFloor(share float64) target {
 	return atLeast("share of the floor", share, percent, ratioTo(rateMetric, worker.Floor))
 }
 
-func lessRedisCPU(factor float64) target {
-	return atMost("Redis CPU to the leanest peer's", factor, times, ratioTo(redisCPUMetric, peers...))
+func halfRedisCPU() target {
+	return atMost("Redis CPU to the leanest peer's", 0.5, times, ratioTo(redisCPUMetric, peers...))
 }
 
 func shorterWait(factor float64) target {
@@ -113,8 +113,8 @@ func flat(factor float64) target {
 }
 
 // shortScripts takes the longest at any size, round by round.
-func shortScripts(limit time.Duration) target {
-	return atMost("longest script", limit.Seconds(), scriptSeconds, func(o *outcome) series {
+func shortScripts() target {
+	return atMost("longest script", longestFairScript.Seconds(), scriptSeconds, func(o *outcome) series {
 		longest := o.relock(scriptMetric.of)
 		for i := range o.sizes {
 			for round, script := range o.series(entrant{i, worker.Relock}, scriptMetric.of) {

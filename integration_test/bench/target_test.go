@@ -36,14 +36,14 @@ func TestVerdicts(t *testing.T) {
 	}{
 		{faster(2), "2.00x, met"},
 		{faster(2.01), "2.00x, **missed**"},
-		{lessRedisCPU(0.5), "0.67x, **missed**"}, // the leanest peer is not the fastest
+		{halfRedisCPU(), "0.67x, **missed**"}, // the leanest peer is not the fastest
 		{shorterWait(0.1), "0.10x, met"},         // Redisson is no Go peer
 		{nearFloor(0.9), "80.0%, **missed**"},
 		{fairShares(0.2), "15.0%, **missed**"},
 		{roundTrips(2), "2.01, met"},
 		{roundTrips(3), "2.01, **missed**"},
 		{subscribers(1), "2, **missed**"},
-		{shortScripts(5 * time.Millisecond), "6 ms, **missed**"},
+		{shortScripts(), "6 ms, **missed**"},
 		{noneLost(), "1, **missed**"},
 		{noGoroutineEach(), "4, met"},
 		{heapEach(1024), "1,024, met"},
@@ -60,7 +60,7 @@ func TestTargetWithoutItsFiguresIsNeitherMetNorMissed(t *testing.T) {
 			delete(o.samples, entrant{0, library})
 		}
 		assert.Equal(t, unjudged, faster(2).judge(o).status)
-		assert.Equal(t, unjudged, lessRedisCPU(0.5).judge(o).status)
+		assert.Equal(t, unjudged, halfRedisCPU().judge(o).status)
 	}
 }
 
@@ -71,7 +71,7 @@ func TestGrowthIsOfTheLargestSizeAndScriptsAreOfAny(t *testing.T) {
 		{2, worker.Relock}: {{cost: 5, longestScript: 0.001}},
 	}}
 	assert.Equal(t, "2.50x, **missed**", flat(2).judge(o).result())
-	assert.Equal(t, "9 ms, **missed**", shortScripts(5*time.Millisecond).judge(o).result())
+	assert.Equal(t, "9 ms, **missed**", shortScripts().judge(o).result())
 }
 
 func TestReportAndChartShowTheSameRatioAndNoFiguresOfAFailedRow(t *testing.T) {
