@@ -5,7 +5,6 @@ import (
 	"errors"
 	"regexp"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,7 +36,7 @@ func TestVerdicts(t *testing.T) {
 		{faster(2), "2.00x, met"},
 		{faster(2.01), "2.00x, **missed**"},
 		{halfRedisCPU(), "0.67x, **missed**"}, // the leanest peer is not the fastest
-		{shorterWait(0.1), "0.10x, met"},         // Redisson is no Go peer
+		{shorterWait(0.1), "0.10x, met"},      // Redisson is no Go peer
 		{nearFloor(0.9), "80.0%, **missed**"},
 		{fairShares(0.2), "15.0%, **missed**"},
 		{roundTrips(2), "2.01, met"},

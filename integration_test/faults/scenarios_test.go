@@ -130,3 +130,31 @@ func TestLastPermitAndMinHoldOutlastAMoveOfTheirSlot(t *testing.T) {
 	_, err = rlock.New(rival, "{moving}cron").TryLock(ctx)
 	require.ErrorIs(t, err, rlock.ErrBusy)
 }
+
+// A demoted master refuses WAIT. That must not pass for a server that lacks the command.
+func TestMasterThatWasBrieflyDemotedStillNeedsItsReplica(t *testing.T) {
+	t.Parallel()
+	ctx, pair := t.Context(), testbed.StartReplicated(t)
+	rdb := pair.Master.Redis(t)
+	c := newClient(t, rdb)
+	require.NoError(t, rlock.New(c, "before").Do(ctx, func(context.Context) error { return nil }))
+
+	absent := testbed.StartReal(t)
+	absent.Freeze()
+	defer absent.Thaw()
+	host, port, err := net.SplitHostPort(absent.Addr())
+	require.NoError(t, err)
+	require.NoError(t, rdb.Do(ctx, "REPLICAOF", host, port).Err())
+	_, err = rlock.New(c, "meanwhile").TryLock(ctx)
+	require.ErrorIs(t, err, rlock.ErrUnavailable)
+	require.NoError(t, rdb.Do(ctx, "REPLICAOF", "NO", "ONE").Err())
+	require.Eventually(t, func() bool {
+		acks, _ := rdb.Do(ctx, "WAIT", 1, 100).Int()
+		return acks == 1
+	}, patience, 50*time.Millisecond)
+
+	pair.Replica.Freeze()
+	defer pair.Replica.Thaw()
+	_, err = rlock.New(c, "after").TryLock(ctx)
+	require.ErrorIs(t, err, rlock.ErrUnavailable)
+}

@@ -36,7 +36,7 @@ func (m *multi) acquire(ctx context.Context, options func(Options) Options, inDo
 	g := &gathering{multi: m, ctx: ctx, inDo: inDo, held: make([]*Hold, len(m.members)), width: len(m.members)}
 	now := time.Now()
 	for _, t := range m.members {
-		o := options(t.defaults)
+		o := options(t.defaultOptions())
 		if err := o.check(t.kind); err != nil {
 			return nil, t.fail("lock", err)
 		}

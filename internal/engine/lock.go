@@ -26,8 +26,8 @@ type target struct {
 	name     string
 	keys     []string
 	channel  string
-	scope    string // keeps apart the waiters of one key that are judged differently
-	defaults Options
+	scope    string   // keeps apart the waiters of one key that are judged differently
+	defaults *Options // nil if there are none, as for most of the locks that a process holds
 	permits  int
 	limit    int
 	err      error // constructors return none, so each call does
@@ -40,7 +40,10 @@ type Layout func(key string, cluster bool) (keys []string, channel string)
 
 // NewLock does no I/O. A bad argument is reported by each call.
 func NewLock(e *Engine, kind *Kind, name string, layout Layout, defaults Options) *Lock {
-	l := &Lock{target{engine: e, kind: kind, name: name, defaults: defaults}}
+	l := &Lock{target{engine: e, kind: kind, name: name}}
+	if defaults != (Options{}) {
+		l.defaults = new(defaults)
+	}
 	if !e.Made() {
 		l.err = errs.Invalidf("the Client is not from NewClient")
 		return l
@@ -65,7 +68,14 @@ func (e *Engine) checkName(name string) error {
 func (l *Lock) Name() string { return l.name }
 
 // Defaults are the options given to the constructor.
-func (l *Lock) Defaults() Options { return l.defaults }
+func (l *Lock) Defaults() Options { return l.defaultOptions() }
+
+func (t *target) defaultOptions() Options {
+	if t.defaults == nil {
+		return Options{}
+	}
+	return *t.defaults
+}
 
 // Err is what was wrong with the constructor's arguments.
 func (l *Lock) Err() error { return l.err }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/relock-go/relock/internal/errs"
@@ -104,7 +105,10 @@ func (r *release) run() error {
 	case r.unheeded:
 		r.hold.store.Send(&r.call)
 	default:
-		r.hold.store.Run(&r.call)
+		handsOff := r.call.Next != nil
+		if r.hold.store.Run(&r.call); handsOff {
+			runtime.Gosched() // the lock now waits on its new holder, so that goes first
+		}
 	}
 	return r.wait(time.Time{})
 }

@@ -21,6 +21,7 @@ const firstContacts = 3
 var passing = []string{
 	"LOADING", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "NOREPLICAS", "BUSY ", "UNBLOCKED",
 	"MOVED ", "ASK ", "NOSCRIPT", "max number of clients", "non local key", "cluster is down",
+	"with replica instances", // WAIT, on a master that has just been demoted
 }
 
 // RetryPause is the pause after a call's nth failure in a row, counting from 0.

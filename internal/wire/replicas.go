@@ -15,7 +15,7 @@ const (
 	ackTimeout = time.Second
 	// censusAge is how old the count of replicas may be before a batch brings a new one.
 	censusAge = time.Second
-	// denialAge is how long a server that denied INFO or WAIT is spared the command.
+	// denialAge is how long a server that denied INFO is spared the command.
 	denialAge = time.Minute
 )
 
@@ -23,10 +23,9 @@ const (
 type replicas struct {
 	config Config
 
-	mu          sync.Mutex
-	latest      census
-	nextCensus  time.Time
-	deniedUntil time.Time // WAIT
+	mu         sync.Mutex
+	latest     census
+	nextCensus time.Time
 	// The suspect had a replica, and has lost it or been replaced. That replica may be the master
 	// now, and then what the suspect grants is lost, so until graceEnd it needs one all the same.
 	suspect  string
@@ -63,7 +62,7 @@ func (r *replicas) needed(server census, now time.Time) int {
 	switch {
 	case r.config.Replicas != nil:
 		return *r.config.Replicas
-	case now.After(r.deniedUntil) && (server.replicated || server.id == r.suspect && now.Before(r.graceEnd)):
+	case server.replicated || server.id == r.suspect && now.Before(r.graceEnd):
 		return 1
 	}
 	return 0
@@ -87,7 +86,7 @@ func (r *replicas) judge(p probe, sentAt time.Time) acks {
 	defer r.mu.Unlock()
 	identified := p.info != nil && r.count(p.info, sentAt)
 	needed := r.needed(r.latest, sentAt)
-	if !identified && r.config.Replicas == nil && (p.wait != nil || sentAt.Before(r.graceEnd) && sentAt.After(r.deniedUntil)) {
+	if !identified && r.config.Replicas == nil && (p.wait != nil || sentAt.Before(r.graceEnd)) {
 		needed = 1 // the latest census may be another server's
 	}
 	if p.wait == nil {
@@ -95,8 +94,8 @@ func (r *replicas) judge(p probe, sentAt time.Time) acks {
 	}
 
 	got, err := p.wait.Int()
+	// A denial excuses this batch alone. Remembered, it could outlive the reason for it.
 	if isDenial(err) && r.config.Replicas == nil {
-		r.deniedUntil = sentAt.Add(denialAge)
 		return confirmed
 	}
 	if needed == 0 || err == nil && got >= needed {
