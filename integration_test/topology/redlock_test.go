@@ -2,6 +2,7 @@ package topology_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/relock-go/relock/integration_test/testbed"
+	"github.com/relock-go/relock/integration_test/testbed/expect"
 	"github.com/relock-go/relock/rlock"
 	"github.com/relock-go/relock/rlock/redlock"
 )
@@ -345,6 +347,26 @@ func TestRedlockForceUnlockClearsEveryNode(t *testing.T) {
 	require.True(t, must(operator.ForceUnlock(f.ctx))(t))
 	awaitNoKeys(t, job, f.servers...)
 	require.ErrorIs(t, hold.Release(), rlock.ErrLost)
+}
+
+// Which Client lends the lock its engine is not the caller's to know, so each is tried.
+func TestRedlockEndsWithAnyOfItsClients(t *testing.T) {
+	f := newFive(t)
+	for _, closed := range allNodes {
+		var events expect.Events
+		nodes := nodesAt(t, f.servers.Addrs()[1:], rlock.WithObserver(&events))
+		nodes = append(nodes, newClient(t, f.rdbs[0], rlock.WithObserver(&events), rlock.WithWatchdog(20*time.Second)))
+		lock, other := must(redlock.New(nodes, job))(t), nodes[(closed+1)%len(nodes)]
+		hold, unrelated := must(lock.Lock(f.ctx))(t), must(rlock.New(other, "unrelated").Lock(f.ctx))(t)
+		waiter := events.Enqueue(f.ctx, t, lock.Lock)
+
+		require.NoError(t, nodes[closed].Close())
+		waiter.Fails(t, rlock.ErrClosed)
+		expect.Ended(t, hold.Context(), rlock.ErrClosed)
+		require.NoError(t, unrelated.Err())
+		require.NoError(t, errors.Join(hold.Release(), unrelated.Release()))
+		awaitNoKeys(t, "*", f.servers...)
+	}
 }
 
 func TestRedlockRefusesBadNodes(t *testing.T) {

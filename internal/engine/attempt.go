@@ -85,9 +85,9 @@ func (w *waiter) build(outer *Hold, now time.Time) {
 	if o.MaxHold != nil {
 		w.lease = min(w.lease, padded(*o.MaxHold))
 	}
-	flags := w.kind.Flags + flagIf(o.Fenced, flagFenced) + flagIf(o.NonReentrant, flagNonReentrant) +
-		flagIf(w.passes, flagPassWriters) + flagIf(l.polls >= deafPolls, flagDeaf) +
-		flagIf(w.private && outer == nil && (o.Fenced || o.NonReentrant || w.kind.SharedTTL), flagLeftover)
+	flags := w.kind.Flags + flagIf(o.Fenced, wire.FlagFenced) + flagIf(o.NonReentrant, wire.FlagNonReentrant) +
+		flagIf(w.passes, wire.FlagPass) + flagIf(l.polls >= deafPolls, wire.FlagDeaf) +
+		flagIf(w.private && outer == nil && (o.Fenced || o.NonReentrant || w.kind.SharedTTL), wire.FlagLeftover)
 
 	w.args = [...]string{w.owner, w.id, w.engine.millis(w.lease), flags, o.Label, 7: w.ticket, 9: ""}
 	if outer != nil {
@@ -298,7 +298,7 @@ func (w *waiter) undo() {
 		return
 	}
 	if w.kind.Leased || w.kind.Receipted {
-		call := w.releaseCall(w.owner, w.id, flagAbort)
+		call := w.releaseCall(w.owner, w.id, wire.FlagAbort)
 		call.Background, call.RetryUntil = true, time.Now().Add(max(w.lease, wire.Patience))
 		w.store.Send(&call)
 	}

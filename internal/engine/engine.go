@@ -13,7 +13,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/relock-go/relock/internal/errs"
 	"github.com/relock-go/relock/internal/owner"
 	"github.com/relock-go/relock/internal/schedule"
 	"github.com/relock-go/relock/internal/wake"
@@ -32,24 +31,6 @@ type Config struct {
 	Observers []func(context.Context, Event)
 }
 
-// Store is where a lock lives: one deployment, or a majority of several.
-type Store interface {
-	// Send, Run and Closed are as wire.Link's.
-	Send(*wire.Call)
-	Run(*wire.Call)
-	Closed() bool
-	// Listen, Leave and Live are as wake.Hub's.
-	Listen(key, channel string, listener wake.Listener)
-	Leave(channel string, listener wake.Listener)
-	Live(channel string) bool
-}
-
-// Deployment is the Store of a single Client.
-type Deployment struct {
-	*wire.Link
-	*wake.Hub
-}
-
 // Engine is a Client.
 type Engine struct {
 	config Config
@@ -66,7 +47,6 @@ type Engine struct {
 
 	mu         sync.Mutex
 	listening  int // sites with a subscription, working or not
-	closed     bool
 	sites      map[siteKey]*site
 	stacks     map[stackKey]stack
 	tickets    map[string]struct{}
@@ -75,6 +55,7 @@ type Engine struct {
 	spareLines spares[line]
 	spareSites spares[site]
 	stores     map[string]Store
+	partners   map[*Engine]struct{} // the Clients that share one of those with this one, either way
 }
 
 // New does no I/O.
@@ -91,8 +72,9 @@ func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 	})
 	e := &Engine{
 		config: config, watchdogMillis: Millis(config.Watchdog), identity: identity, scheduler: scheduler,
-		home:  &Deployment{link, wake.NewHub(link, scheduler)},
-		sites: map[siteKey]*site{}, stacks: map[stackKey]stack{}, tickets: map[string]struct{}{}, stores: map[string]Store{},
+		home:  &Deployment{Link: link, Hub: wake.NewHub(link, scheduler)},
+		sites: map[siteKey]*site{}, stacks: map[stackKey]stack{}, tickets: map[string]struct{}{},
+		stores: map[string]Store{}, partners: map[*Engine]struct{}{},
 	}
 	e.spareWaiters.New = func() any { return &waiter{done: make(chan struct{}, 1)} }
 	e.spareReleases.New = func() any { return &release{done: make(chan struct{}, 1)} }
@@ -126,37 +108,4 @@ func Compare(a, b *Engine) int {
 func (e *Engine) Owner(ctx context.Context) string {
 	id, _, _ := e.identity.Of(ctx)
 	return id
-}
-
-// SharedStore returns the Store kept under a scope, which build makes the first time.
-func (e *Engine) SharedStore(scope string, build func() Store) Store {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.stores[scope] == nil {
-		e.stores[scope] = build()
-	}
-	return e.stores[scope]
-}
-
-// Close fails the waiters and ends the holds' contexts, but frees no lock:
-// its holder may still be running.
-func (e *Engine) Close() {
-	e.closing.Do(func() {
-		e.mu.Lock()
-		e.closed = true
-		for w := range e.waiters.all() {
-			w.abandon(errs.ErrClosed)
-		}
-		for h := range e.holds.all() {
-			h.orphan()
-		}
-		e.mu.Unlock()
-
-		e.home.Hub.Close()
-		e.home.Link.Close()
-		e.scheduler.Rest()
-		for _, d := range e.observers {
-			d.drain()
-		}
-	})
 }

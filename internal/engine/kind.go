@@ -47,17 +47,6 @@ func (k *Kind) side() int {
 	return mainSide
 }
 
-// The flags of a step, as the scripts read them.
-const (
-	flagFenced       = "f"
-	flagNonReentrant = "n"
-	flagLeftover     = "l" // anything under this owner's name is the remains of a failed call
-	flagPassWriters  = "p" // a read under a live read hold's context
-	flagDeaf         = "d" // this waiter hears no messages
-	flagMinHold      = "m"
-	flagAbort        = "a" // the hold was never handed out
-)
-
 func flagIf(set bool, flag string) string {
 	if set {
 		return flag

@@ -12,6 +12,14 @@ import (
 // lostPeriods is how many watchdog periods a lost hold stays with an owner that never releases it.
 const lostPeriods = 10
 
+// The ways to lose a hold.
+var (
+	errMaxHold   = errs.Because(errs.ErrLost, "MaxHold was reached")
+	errRanOut    = errs.Because(errs.ErrLost, "its lease ran out")
+	errUnrenewed = errs.Because(errs.ErrLost, "Redis confirmed no renewal in time")
+	errRemoved   = errs.Because(errs.ErrLost, "it was removed from Redis")
+)
+
 // margin is the part of a lease that its holder does not use: 1% for clocks that run at
 // different rates, and a little for rounding and for a timer to fire.
 func margin(lease time.Duration) time.Duration {
@@ -105,7 +113,7 @@ func (h *Hold) confirm(sentAt time.Time, lease time.Duration) {
 func (h *Hold) reschedule() { h.wakeAt(min(h.renewAt, time.Duration(h.trusted.Load()))) }
 
 func (h *Hold) wakeAt(offset time.Duration) {
-	if !h.engine.closed {
+	if !h.store.Closed() {
 		h.engine.scheduler.Set(&h.task, h.since.Add(offset), (*holdTimer)(h))
 	}
 }
@@ -127,11 +135,11 @@ func (h *Hold) expire(now time.Time) {
 	switch {
 	case h.lost != nil || h.released || now.Sub(h.since) < trusted:
 	case trusted == h.maxHold:
-		h.lose(now, "MaxHold was reached")
+		h.lose(now, errMaxHold)
 	case h.fixed && trusted == h.ends:
-		h.lose(now, "its lease ran out")
+		h.lose(now, errRanOut)
 	default:
-		h.lose(now, "Redis confirmed no renewal in time")
+		h.lose(now, errUnrenewed)
 	}
 }
 
@@ -139,13 +147,13 @@ func (h *Hold) expire(now time.Time) {
 func (h *Hold) removed(now time.Time) {
 	if h.live(now) {
 		h.expires = 0
-		h.lose(now, "it was removed from Redis")
+		h.lose(now, errRemoved)
 	}
 }
 
 // lose tells the holder at once, but leaves the lease to run out in Redis: that is its time to stop.
-func (h *Hold) lose(now time.Time, reason string) {
-	h.lost, h.lostAt = errs.Because(errs.ErrLost, reason), now.Sub(h.since)
+func (h *Hold) lose(now time.Time, reason error) {
+	h.lost, h.lostAt = reason, now.Sub(h.since)
 	h.stop(h.fail("hold", h.lost), now)
 	h.wakeAt(h.expires)
 }
@@ -196,7 +204,7 @@ func (timer *holdTimer) Due() {
 	e := h.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if h.released || e.closed {
+	if h.released || h.store.Closed() {
 		return
 	}
 	age := now.Sub(h.since)

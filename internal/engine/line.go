@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -116,7 +115,7 @@ func (l *line) nudge() {
 // advance sends a lead if one is due, and otherwise makes sure that one will be.
 func (l *line) advance() {
 	switch {
-	case l.leads > 0 || l.first() == nil || l.engine.closed:
+	case l.leads > 0 || l.first() == nil || l.site.store.Closed():
 	case l.due:
 		l.due = false
 		l.sendLeads()
@@ -190,15 +189,13 @@ func (l *line) answered(refused bool, holder string) {
 	l.ledAt = time.Time{}
 }
 
-var errSilence = errs.Unavailable(errors.New("no answer in time"))
-
 // verdict is why a waiter that has run out of time did not get in.
 func (l *line) verdict(now time.Time) error {
 	switch {
 	case l.failure != nil:
 		return l.failure
 	case !l.refused, l.leads > 0 && !l.ledAt.IsZero() && now.Sub(l.ledAt) > outageSign:
-		return errSilence
+		return errs.ErrSilent
 	}
 	return busy(l.holder)
 }

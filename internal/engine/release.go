@@ -33,7 +33,7 @@ func (t *target) releaseCall(owner, id, flags string) wire.Call {
 }
 
 func (h *Hold) ownRelease(abort bool) wire.Call {
-	return h.releaseCall(h.owner, h.id, flagIf(h.minHold, flagMinHold)+flagIf(abort, flagAbort))
+	return h.releaseCall(h.owner, h.id, flagIf(h.minHold, wire.FlagMinHold)+flagIf(abort, wire.FlagAbort))
 }
 
 // Release ends the hold. It takes no context: a cancelled request must still free its lock.
@@ -135,8 +135,6 @@ func (r *release) wait(until time.Time) error {
 	return r.outcome
 }
 
-var errRemoved = errs.Because(errs.ErrLost, "it was removed from Redis")
-
 func (r *release) result() error {
 	switch c := &r.call; {
 	case errors.Is(c.Err, errs.ErrInvalid):
@@ -158,7 +156,7 @@ func (r *release) Answered(c *wire.Call) {
 			Background: true, Receiver: (*hinter)(h.target),
 			RetryUntil: h.since.Add(h.expires).Add(h.engine.config.Watchdog),
 		}
-		if !h.engine.home.Closed() {
+		if !h.store.Closed() {
 			h.store.Send(&again)
 		}
 	} else if r.wakes || c.Resent() {

@@ -49,7 +49,7 @@ func (r *renewal) Answered(c *wire.Call) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
-	case !h.live(now) || e.closed:
+	case !h.live(now) || h.store.Closed():
 	case errors.Is(c.Err, errs.ErrInvalid), c.Err == nil && c.Status != wire.OK:
 		h.removed(now)
 	case c.Err != nil:

@@ -111,7 +111,7 @@ func (t *target) request(ctx context.Context, r Request, call *wire.Call) (wire.
 // interrupted is the error of a call whose context ended before Redis answered.
 func interrupted(ctx context.Context) error {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("%w: %w", errSilence, ctx.Err())
+		return fmt.Errorf("%w: %w", errs.ErrSilent, ctx.Err())
 	}
 	return ctx.Err()
 }

@@ -70,9 +70,6 @@ func (t *target) start(ctx context.Context, options Options, inDo bool) *waiter 
 	if err == nil {
 		err = options.check(t.kind)
 	}
-	if err == nil && t.store.Closed() {
-		err = errs.ErrClosed
-	}
 	if err != nil {
 		return &waiter{target: t, err: err}
 	}
@@ -89,7 +86,7 @@ func (t *target) start(ctx context.Context, options Options, inDo bool) *waiter 
 		err = w.heed(enclosing, cancellable, w.began)
 	}
 	switch {
-	case e.closed:
+	case t.store.Closed():
 		w.refuse(errs.ErrClosed)
 	case err != nil:
 		w.refuse(err)
@@ -214,7 +211,7 @@ func (w *waiter) cancel(cause error) {
 
 func (w *waiter) verdict(now time.Time) error {
 	if w.state == flying && !w.leads && w.line.failure == nil && now.Sub(w.askedAt) > outageSign {
-		return errSilence
+		return errs.ErrSilent
 	}
 	return w.line.verdict(now)
 }
@@ -243,7 +240,7 @@ func (limit *waitLimit) Due() {
 	}
 	now := time.Now()
 	verdict := w.verdict(now)
-	if grace := w.began.Add(firstAnswer); errors.Is(verdict, errSilence) && now.Before(grace) {
+	if grace := w.began.Add(firstAnswer); errors.Is(verdict, errs.ErrSilent) && now.Before(grace) {
 		w.engine.scheduler.Set(&w.limitTask, now.Add(time.Millisecond), limit)
 		return
 	}

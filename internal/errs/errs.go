@@ -17,6 +17,9 @@ var (
 	ErrInvalid     = errors.New("invalid")
 )
 
+// ErrSilent is the ErrUnavailable of a server that said nothing.
+var ErrSilent = Because(ErrUnavailable, "no answer in time")
+
 // Because gives a sentinel its reason.
 func Because(sentinel error, reason string) error {
 	return fmt.Errorf("%w: %s", sentinel, reason)

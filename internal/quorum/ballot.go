@@ -6,18 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/relock-go/relock/internal/errs"
 	"github.com/relock-go/relock/internal/schedule"
 	"github.com/relock-go/relock/internal/wire"
 )
 
 // splitPause bounds the random pause after a vote that nobody won.
 const splitPause = 20 * time.Millisecond
-
-// Flags of the lock's steps, as the script reads them.
-const (
-	flagFenced = "f"
-	flagQuiet  = "q"
-)
 
 // ballot is where one hold id stands on each node, from its acquire to its release.
 // A node's release waits for that node's acquire, so that it cannot arrive first.
@@ -60,7 +55,7 @@ func (q *Quorum) acquire(c *wire.Call) {
 	q.ballots[holdID(c)] = b
 	v := q.newVote(c, func(v *vote, final bool) (wire.Result, bool) {
 		result, decided := q.judgeAcquire(v, final)
-		if decided && result.Err == nil && result.Status == wire.OK && strings.Contains(c.Args[3], flagFenced) {
+		if decided && result.Err == nil && result.Status == wire.OK && strings.Contains(c.Args[3], wire.FlagFenced) {
 			q.fence(v, result)
 			return result, false
 		}
@@ -71,7 +66,7 @@ func (q *Quorum) acquire(c *wire.Call) {
 	b.request = wire.Call{Script: c.Script, Step: c.Step, Keys: c.Keys[:1], Args: v.seats[0].call.Args, Confirm: true}
 	for i := range v.seats {
 		if q.nodes[i].stalled(v.sentAt) {
-			v.seats[i].settle(wire.Result{Err: errSilent})
+			v.seats[i].settle(wire.Result{Err: errs.ErrSilent})
 		} else {
 			b.nodes[i].asking = true
 			v.seats[i].send()
@@ -165,7 +160,7 @@ func (q *Quorum) fence(won *vote, grant wire.Result) {
 	for i := range v.seats {
 		s := &v.seats[i]
 		if s.call.Step, s.call.Args = "fence", args; q.nodes[i].stalled(v.sentAt) {
-			s.settle(wire.Result{Err: errSilent})
+			s.settle(wire.Result{Err: errs.ErrSilent})
 		} else {
 			s.send()
 		}
@@ -225,7 +220,7 @@ func (q *Quorum) release(c *wire.Call) {
 	}
 	if b.lost {
 		// Announcing the undo of a minority would wake the loser itself, again and again.
-		c.Args[3] += flagQuiet
+		c.Args[3] += wire.FlagQuiet
 	}
 	b.release = q.newVote(c, func(v *vote, final bool) (wire.Result, bool) {
 		freed := v.tally(func(s *seat) bool { return s.said(wire.OK) || s.replied() && s.call.Ran })

@@ -18,8 +18,6 @@ const (
 	stragglerWait = 100 * time.Millisecond
 )
 
-var errSilent = errs.Unavailable(errors.New("no answer in time"))
-
 // vote is one call put to the nodes. It is guarded by the quorum's mutex.
 type vote struct {
 	quorum *Quorum
@@ -174,7 +172,7 @@ func (v *vote) failure() wire.Result {
 	var invalid error
 	invalids, permanents := 0, 0
 	for i := range v.seats {
-		s, cause := &v.seats[i], errSilent
+		s, cause := &v.seats[i], errs.ErrSilent
 		if s.answered {
 			if cause = s.call.Err; cause == nil {
 				continue

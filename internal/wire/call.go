@@ -16,13 +16,6 @@ const (
 	Patience = 3 * time.Second
 )
 
-// The steps that every kind of hold has. Their second argument is the hold's id.
-const (
-	Acquire = "acquire"
-	Renew   = "renew"
-	Release = "release"
-)
-
 // Call is one step of a script. The sender must not touch it until its Receiver is called.
 type Call struct {
 	Script *lua.Script

@@ -70,7 +70,7 @@ func (l *Link) sendFailure(err error) failure {
 	f := failure{err: errs.Unavailable(err)}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		// That context was the attempt's, and must not pass for the caller's.
-		f.err = errs.Because(errs.ErrUnavailable, "no answer in time: "+err.Error())
+		f.err = errs.Because(errs.ErrSilent, err.Error())
 	}
 	if isRefusal(err) {
 		f.permanent = !mayPass(err.Error())

@@ -24,7 +24,7 @@ type Mutex rlock.Mutex
 
 // New returns the lock at name on nodes, which need one prefix and a server each; five is usual.
 // One of them lends the lock its watchdog, owners and observers: the one with the shortest
-// watchdog. New does no I/O. opts are defaults for each call.
+// watchdog. Closing any of them closes the lock. New does no I/O. opts are defaults for each call.
 func New(nodes []*rlock.Client, name string, opts ...rlock.Option) (*Mutex, error) {
 	engines, err := checkNodes(nodes)
 	if err != nil {
@@ -37,7 +37,7 @@ func New(nodes []*rlock.Client, name string, opts ...rlock.Option) (*Mutex, erro
 		scope.WriteString(e.ID())
 	}
 	lead := engines[0]
-	store := lead.SharedStore(scope.String(), func() engine.Store { return quorum.New(engines, lead.Scheduler()) })
+	store := lead.SharedStore(scope.String(), engines, func() engine.Store { return quorum.New(engines, lead.Scheduler()) })
 	lock := primitive.Redlock.At(lead, name, engine.Apply(engine.Options{}, opts)).Across(engines, scope.String(), store)
 	if err := lock.Err(); err != nil {
 		return nil, errs.During("new redlock", name, err)
