@@ -5,13 +5,19 @@
 -- Members in one command: Lua can unpack about 8,000 values.
 local CHUNK = 1000
 
+-- Returns a hold's short id, its number of permits and its limit. Java's has one permit.
+local function size_of(id)
+  local name, count, limit = string.match(id, '^(~%S+) (%d+) (%d+) ')
+  return name, tonumber(count) or 1, tonumber(limit)
+end
+
 -- Runs a command over all of a hold's members, and returns the sum of the replies.
 local function over_permits(command, permits, id, score)
-  local name, count = parse_permit(id)
+  local name, count = size_of(id)
   local sum = 0
-  for first = 1, count or 1, CHUNK do
+  for first = 1, count, CHUNK do
     local arguments = {}
-    for number = first, math.min(first + CHUNK - 1, count or 1) do
+    for number = first, math.min(first + CHUNK - 1, count) do
       arguments[#arguments + 1] = score
       arguments[#arguments + 1] = number == 1 and id or name .. '#' .. number
     end
@@ -90,12 +96,23 @@ local function prolong(sem, id, lease)
   return deadline
 end
 
+-- One client's hand-offs travel side by side, each with the release that makes its room,
+-- so one that arrives early takes nothing from those it passes.
+local function follows_only_own(sem, ticket)
+  local client = client_of(ticket)
+  for _, other in ipairs(call('ZRANGE', sem.places, '0', '15')) do
+    if other == ticket or client_of(other) ~= client then
+      return other == ticket
+    end
+  end
+end
+
 -- ARGV:   owner, id, lease_ms, flags, three unused, ticket (none for a single attempt), channel
 -- Reply:  {OK, 0, the room left}; a refusal
 -- Repeat: keeps the place it has, or finds its own id and only renews it
 function steps.acquire(k, _, id, lease, flags, _, _, _, ticket, channel)
   local sem = view(k, flags, channel)
-  local _, count, limit = parse_permit(id)
+  local _, count, limit = size_of(id)
   sem.limit = limit
   if not prolong(sem, id, lease) then
     if sem.stored and not sem.free then
@@ -105,9 +122,10 @@ function steps.acquire(k, _, id, lease, flags, _, _, _, ticket, channel)
     end
 
     local ahead, patience = first_in_queue(sem.places, sem.clients, ticket)
+    local behind = ahead and ahead ~= ticket and not (has(flags, 'p') and follows_only_own(sem, ticket))
     local rivals = yielded[sem.name]
-    if rivals or count > room_in(sem) or (ahead and ahead ~= ticket) then
-      if count > room_in(sem) then
+    if rivals or behind or count > room_in(sem) then
+      if not behind and count > room_in(sem) then
         patience = math.max(tonumber(call('ZRANGE', sem.permits, '0', '0', 'WITHSCORES')[2]) - now, 0)
       end
       local place = given(ticket) and join_queue(sem.places, sem.clients, ticket)
@@ -117,7 +135,7 @@ function steps.acquire(k, _, id, lease, flags, _, _, _, ticket, channel)
     if sem.stored then
       sem.free = call('DECRBY', sem.name, count)
     end
-    over_permits('ZADD', sem.permits, id, now + lease)
+    over_permits('ZADD', sem.permits, id, from_now(lease))
     sem.used, sem.granted = sem.used + count, true
   end
 
@@ -141,7 +159,7 @@ end
 function steps.release(k, _, id, channel, flags, own_listeners)
   local sem = view(k, flags, channel)
   local live = deadline_of(sem, id)
-  sem.limit = select(3, parse_permit(id))
+  sem.limit = select(3, size_of(id))
   give_back(sem, over_permits('ZREM', sem.permits, id))
   if own_listeners and room_in(sem) > 0 then
     offer(sem.name, channel, room_in(sem), own_listeners + other_clients(sem.clients))

@@ -6,7 +6,8 @@
 -- moved, any command on an absent key fails, also on one that the step itself has just emptied.
 --
 -- Flags, one letter each. Of the kind: r read side, s stored limit.
--- Of an acquire: f fenced, n non-reentrant, p may pass waiting writers, d hears no messages,
+-- Of an acquire: f fenced, n non-reentrant, d hears no messages,
+-- p may pass waiting writers, or for a permit its own client's hand-offs,
 -- l whatever this owner has here is the remains of a failed call.
 -- Of a release: m has a MinHold, a was never handed out, q wakes nobody.
 local call = redis.call
@@ -27,6 +28,11 @@ local yielded = {}
 local reap_budget = 256
 
 local OTHER_USE = 'the name holds other data, or another kind of lock'
+
+-- As text, which Redis takes at a fraction of a number's cost.
+local function from_now(ms)
+  return string.format('%d', now + ms)
+end
 
 local function reject(reason)
   error('INVALID ' .. reason, 0)

@@ -3,7 +3,7 @@
 --   clients  zset of client -> when it counts as dead
 -- A client's first waiter asks again about once a second, which keeps all its tickets alive.
 -- So the waiters of a dead client lapse together.
-local WAITER_TIMEOUT_MS = 5000
+local WAITER_TIMEOUT_MS, QUEUE_TTL_MS = 5000, '10000'
 
 local function is_ticket(entry)
   return string.sub(entry, 1, 1) == '~'
@@ -18,11 +18,11 @@ local function spend_reap()
   return reap_budget >= 0
 end
 
--- Returns the first live ticket, how long its client may stay silent, and its place.
+-- Returns the first live ticket, and how long its client may stay silent.
 -- The client of the asking ticket is alive, however late it is.
 local function first_in_queue(places, clients, asking)
   while true do
-    local ticket, place = unpack(call('ZRANGE', places, '0', '0', 'WITHSCORES'))
+    local ticket = call('ZRANGE', places, '0', '0')[1]
     if not ticket then
       return nil
     end
@@ -30,7 +30,7 @@ local function first_in_queue(places, clients, asking)
     local patience = asking and client_of(asking) == client and WAITER_TIMEOUT_MS
       or (tonumber(call('ZSCORE', clients, client)) or 0) - now
     if patience > 0 or not spend_reap() then
-      return ticket, math.max(patience, 0), tonumber(place)
+      return ticket, math.max(patience, 0)
     end
     call('ZREM', places, ticket)
   end
@@ -42,18 +42,18 @@ end
 
 -- A queue outlasts its last waiter's timeout, then goes by itself.
 local function keep_queue(key)
-  call('PEXPIRE', key, 2 * WAITER_TIMEOUT_MS)
+  call('PEXPIRE', key, QUEUE_TTL_MS)
 end
 
 -- Every use of a queue is a heartbeat, grants too: a line that only moves is never refused.
 local alive = {}
 local function show_life(places, clients, ticket)
-  keep_queue(places)
-  if not alive[clients] then
+  if not alive[places] then
+    keep_queue(places)
     call('ZREMRANGEBYSCORE', clients, '-inf', now_text)
-    call('ZADD', clients, now + WAITER_TIMEOUT_MS, client_of(ticket))
+    call('ZADD', clients, from_now(WAITER_TIMEOUT_MS), client_of(ticket))
     keep_queue(clients)
-    alive[clients] = true
+    alive[places] = true
   end
 end
 
@@ -62,8 +62,10 @@ local function join_queue(places, clients, ticket)
   local place = tonumber(call('ZSCORE', places, ticket))
   local joined = not place
   if joined then
-    place = math.max((last_score(places) or 0) + 1, now_us)
-    call('ZADD', places, string.format('%.0f', place), ticket)
+    local last = last_score(places)
+    place = math.max((last or 0) + 1, now_us)
+    call('ZADD', places, string.format('%d', place), ticket)
+    alive[places] = last and alive[places] -- a new key has no TTL yet
   end
   show_life(places, clients, ticket)
   return place, joined

@@ -10,7 +10,8 @@ local function admit_waiting_readers(rw)
   end
 end
 
-local function has_turn(rw, place)
+local function has_turn(rw, reader)
+  local place = given(reader) and tonumber(call('ZSCORE', rw.readers, reader))
   return place and place <= (tonumber(call('GET', rw.turn)) or 0)
 end
 
@@ -35,7 +36,7 @@ local function enter_read(rw, owner, id, lease, flags, label, ticket)
     end
   elseif depth == 0 and not has(flags, 'p') then
     local writer, patience = first_in_queue(rw.writers, rw.clients, ticket)
-    if yielded[rw.lock] or writer and not (given(ticket) and has_turn(rw, tonumber(call('ZSCORE', rw.readers, ticket)))) then
+    if yielded[rw.lock] or writer and not has_turn(rw, ticket) then
       return BUSY, writer, patience
     end
   end
@@ -59,8 +60,8 @@ local function enter_write(rw, owner, id, lease, flags, label, ticket)
     return (depth_of(rw, owner) > 0 and not has(flags, 'l')) and DEADLOCK or BUSY
   end
 
-  local reader, reader_patience, place = first_in_queue(rw.readers, rw.clients, ticket)
-  if has_turn(rw, place) then
+  local reader, reader_patience = first_in_queue(rw.readers, rw.clients, ticket)
+  if has_turn(rw, reader) then
     return BUSY, reader, reader_patience
   end
   local writer, patience = first_in_queue(rw.writers, rw.clients, ticket)

@@ -158,7 +158,7 @@ local function add_hold(rw, mode, field, id, lease, label)
   end
   local epoch = call('HINCRBY', rw.lock, field, '1') > 1 and call('HGET', rw.holds, field) or id
   call('HSET', rw.holds, field, epoch, id, now_text .. ' ' .. epoch .. ' ' .. #field .. ' ' .. field .. (label or ''))
-  call('ZADD', rw.deadlines, now + lease, id)
+  call('ZADD', rw.deadlines, from_now(lease), id)
   cover(rw, field, tonumber(lease))
 end
 

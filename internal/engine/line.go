@@ -32,6 +32,7 @@ type line struct {
 	resting pqueue.Queue[*waiter]
 	arrived int64 // the last place given, for kinds that get none from Redis
 	leads   int
+	funded  int       // the leads that follow a release of all the permits they need
 	ledAt   time.Time // since when a lead has gone unanswered
 	due     bool
 	room    int // the permits that the latest grant left free
@@ -102,6 +103,33 @@ func (l *line) lead(w *waiter) {
 	w.leads = true
 }
 
+// popFitting takes the first waiter, and those behind it that should have room as well:
+// what the latest grant left, and what is being freed.
+func (l *line) popFitting(freed int) []*waiter {
+	leads := []*waiter{l.pop()}
+	room := l.room + freed - leads[0].permits
+	for l.room = 0; len(leads) < maxSuccessors && l.first() != nil && room > 0 && room >= l.first().permits; {
+		room -= l.first().permits
+		leads = append(leads, l.pop())
+	}
+	return leads
+}
+
+// fund marks the leads whose permits the release before them frees. While all leads bring
+// their own room, none can take another's, so they need not reach Redis in order.
+func (l *line) fund(leads []*waiter, freed int) {
+	for _, w := range leads {
+		if freed -= w.permits; w.permits == 0 || freed < 0 {
+			return
+		}
+		w.funded = true
+		l.funded++
+	}
+	for _, w := range leads {
+		w.passes = l.funded == l.leads
+	}
+}
+
 // nudge answers a hint.
 func (l *line) nudge() {
 	if pause := l.site.standingBack(); pause > 0 {
@@ -118,22 +146,12 @@ func (l *line) advance() {
 	case l.leads > 0 || l.first() == nil || l.site.store.Closed():
 	case l.due:
 		l.due = false
-		l.sendLeads()
+		store := l.site.store // a lead that fails at once can be the line's last
+		if chain := prepareChain(l.popFitting(0), time.Now()); chain != nil {
+			store.Send(chain)
+		}
 	case !l.timed:
 		l.setTimer(backstop)
-	}
-}
-
-// sendLeads sends the first waiter, and in the same script those behind it that had room as well.
-func (l *line) sendLeads() {
-	store, leads := l.site.store, []*waiter{l.pop()}
-	room := l.room - leads[0].permits
-	for l.room = 0; len(leads) < maxSuccessors && l.first() != nil && room > 0 && room >= l.first().permits; {
-		room -= l.first().permits
-		leads = append(leads, l.pop())
-	}
-	if chain := prepareChain(leads, time.Now()); chain != nil {
-		store.Send(chain)
 	}
 }
 

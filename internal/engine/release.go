@@ -79,7 +79,7 @@ func (h *Hold) beginRelease(abort bool) *release {
 // costs one round trip. At the end of a turn the release first offers the lock to other Clients.
 func (r *release) handOff(s *site, now time.Time) {
 	kind := r.hold.kind
-	successors := s.successors(kind)
+	successors := s.successors(r.hold)
 	r.call.Next = prepareChain(successors, now)
 	var ownTurn time.Duration
 	if r.call.Next != nil && kind.Yields {

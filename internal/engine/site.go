@@ -115,8 +115,8 @@ func (s *site) hint() {
 
 // successors takes the local waiters that a release on this side can be expected to admit.
 // Readers go before the next writer, as they do in Redis.
-func (s *site) successors(released *Kind) (next []*waiter) {
-	main, readers := s.lines[mainSide], s.lines[readSide]
+func (s *site) successors(hold *Hold) (next []*waiter) {
+	released, main, readers := hold.kind, s.lines[mainSide], s.lines[readSide]
 	switch {
 	case !released.HandsOff, released.Owned && s.held[mainSide] > 0:
 	case released.Exclusive && readers.first() != nil:
@@ -124,7 +124,8 @@ func (s *site) successors(released *Kind) (next []*waiter) {
 			next = append(next, readers.pop())
 		}
 	case s.held[readSide] == 0 && main.first() != nil:
-		next = append(next, main.pop())
+		next = main.popFitting(hold.permits)
+		main.fund(next, hold.permits)
 	}
 	return next
 }

@@ -44,7 +44,7 @@ type waiter struct {
 
 	private bool // no other goroutine can be this owner
 	inDo    bool
-	passes  bool // it may pass waiting writers
+	passes  bool // it may pass waiting writers, or the other funded leads
 	waited  bool
 
 	line    *line
@@ -55,6 +55,7 @@ type waiter struct {
 	place   int64
 	state   waiterState
 	leads   bool
+	funded  bool
 	polling bool // it was sent by the line's timer
 
 	attempt
@@ -302,6 +303,10 @@ func (w *waiter) stopLeading() {
 	if w.leads {
 		w.leads = false
 		w.line.leads--
+	}
+	if w.funded {
+		w.funded, w.passes = false, false
+		w.line.funded--
 	}
 }
 
