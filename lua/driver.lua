@@ -2,7 +2,7 @@
 -- KEYS:  each step's keys in turn
 -- ARGV:  PUBLISH or SPUBLISH, then for each step "name key_count argument_count" and its arguments
 -- Reply: one element a step: what it returned, or {FAILED, message}
-local headers = {}
+local headers, replies = {}, {}
 local count, at, total = 0, 2, #ARGV
 last_key = 0
 
@@ -16,7 +16,9 @@ while at <= total do
 
   local k, first_argument = last_key, at + 1
   count, at, last_key = count + 1, first_argument + header[3], k + header[2]
-  if not replies[count] then
+  if count <= tried and not (undone and undone[count]) then
+    replies[count] = OK
+  else
     local ok, reply = pcall(header[1], k, unpack(ARGV, first_argument, at - 1))
     if not ok then
       local message = type(reply) == 'table' and reply.err or tostring(reply)

@@ -1,58 +1,50 @@
--- The plain lock's commonest steps, in bulk: releasing an only hold, and taking a free lock with no
--- options. One DEL and one EXISTS serve them all, and a batch with nothing else ends here, before
--- the rest of the script has even defined its functions. That is half of Redis's work.
+-- The plain lock's commonest steps: taking a free lock with no options, and releasing an only hold.
+-- A batch with nothing else ends here, before the rest of the script has even defined its
+-- functions. That is half of Redis's work, and tables and list replies would be much of the rest.
 --
 -- It answers only OK. Any other case, an error too, is left for the step itself.
 -- Reply: OK alone, if that answers every step
 do
   local try, KEYS, ARGV = redis.pcall, KEYS, ARGV
-  local run, answered = 0, 0 -- the steps at the front that have one key and three arguments
-  local freeing, freed, taking, taken = {}, 0, {}, 0
+  local ACQUIRE, RELEASE = 'acquire 1 3', 'release 1 3'
+  local handed_on, record, record_lease
 
   while true do
-    local at = 4 * run + 2
-    local header, lock = ARGV[at], KEYS[run + 1]
-    if header == 'release 1 3' then
-      local fields = try('HMGET', lock, ARGV[at + 1], ARGV[at + 2], '~min', '~wanted')
-      if fields[1] == '1' and fields[2] and not fields[3] and not fields[4] then
-        freed = freed + 1
-        freeing[freed], deferred[lock], replies[run + 1] = lock, ARGV[at + 3], 1
-      end
-    elseif header ~= 'acquire 1 3' then
-      break
-    elseif not deferred[lock] then
-      taken = taken + 1
-      taking[taken] = lock
-    end
-    run = run + 1
-  end
+    local at, lock, next_lock = 4 * tried + 2, KEYS[tried + 1], KEYS[tried + 2]
+    local header, owner, id, done = ARGV[at], ARGV[at + 1], ARGV[at + 2], nil
 
-  if freed > 0 and type(try('DEL', unpack(freeing))) ~= 'number' then
-    replies, deferred = {}, {}
-  else
-    answered = freed
-    local all_free = taken == 0 or try('EXISTS', unpack(taking)) == 0
-    local granted, record, record_lease = {}, nil, nil
-    for i = 1, run do
-      local at, lock = 4 * i - 2, KEYS[i]
-      if ARGV[at] == 'acquire 1 3' and not granted[lock] and (all_free or try('EXISTS', lock) == 0) then
-        local lease = ARGV[at + 3]
+    if header == ACQUIRE then
+      local lease = ARGV[at + 3]
+      if handed_on or try('EXISTS', lock) == 0 then
         if lease ~= record_lease then
           local time = redis.call('TIME')
-          record, record_lease = string.format('%d %s 0 ', time[1] * 1000 + math.floor(time[2] / 1000), lease), lease
+          record, record_lease = time[1] .. string.sub('00000' .. time[2], -6, -4) .. ' ' .. lease .. ' 0 ', lease
         end
-        granted[lock] = true
-        if try('HSET', lock, ARGV[at + 1], '1', ARGV[at + 2], record) == 2 and try('PEXPIRE', lock, lease) == 1 then
-          replies[i], deferred[lock], answered = 1, nil, answered + 1
-        end
+        done = try('HSET', lock, owner, '1', id, record) == 2 and try('PEXPIRE', lock, lease) == 1
       end
+      if handed_on and not done then
+        try(ARGV[1], ARGV[at - 1], '0')
+      end
+      handed_on = false
+    elseif header == RELEASE and (next_lock ~= lock or ARGV[at + 4] == ACQUIRE) then
+      -- Two fields are the owner and one record. Only Java counts a hold without a record,
+      -- and only under an owner of its own: a UUID, then a colon (58).
+      done = try('HLEN', lock) == 2 and try('HEXISTS', lock, id) == 1
+        and (string.byte(owner, 37) ~= 58 or try('HGET', lock, owner) == '1') and try('DEL', lock) == 1
+      handed_on = done and next_lock == lock
+      if done and not handed_on then
+        try(ARGV[1], ARGV[at + 3], '0')
+      end
+    elseif header or undone then
+      break
+    else
+      return 1
     end
-  end
 
-  if answered == run and not ARGV[4 * run + 2] then
-    for _, channel in pairs(deferred) do
-      try(ARGV[1], channel, '0')
+    tried = tried + 1
+    if not done then
+      undone = undone or {}
+      undone[tried] = true
     end
-    return 1
   end
 end

@@ -21,6 +21,10 @@ local now_us = time[1] * 1000000 + time[2]
 local now = math.floor(now_us / 1000)
 local now_text = string.format('%d', now)
 
+-- Wake-ups and tidying wait for the end of the script, by key. A lock that a later step
+-- takes again then wakes nobody, and a queue is tidied once however many steps used it.
+local deferred = {}
+
 -- The locks that a release in this script left for other clients: key -> how many.
 local yielded = {}
 

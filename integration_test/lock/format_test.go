@@ -92,6 +92,14 @@ func TestRedissonsHashExcludesAndCanBeBroken(t *testing.T) {
 	f.release(hold)
 }
 
+func TestReleaseLeavesJavasReentryUnderTheSameOwner(t *testing.T) {
+	f := anyServer(t)
+	hold := expect.That(f.client().mu.Lock(rlock.WithOwner(f.ctx, javaOwner))).OK(t)
+	f.admin("HINCRBY", name, javaOwner, 1)
+	f.release(hold)
+	require.Equal(t, map[string]string{javaOwner: "1"}, f.owners())
+}
+
 func TestBreakEndsAMinHoldButNotTheNextOne(t *testing.T) {
 	f := anyServer(t)
 	c := f.client()
