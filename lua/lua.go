@@ -30,7 +30,7 @@ var (
 	Permits   = join(3, "prelude receipt number queue permits_set permits permits_admin")
 	Counter   = join(1, "prelude receipt number counter")
 	Latch     = join(1, "prelude receipt number latch")
-	Inspect   = join(4, "prelude owners number exclusive_hash readwrite_hash permits_set inspect")
+	Inspect   = join(16, "prelude owners number exclusive_hash readwrite_hash permits_set inspect")
 )
 
 func join(cost int, names string) *Script {

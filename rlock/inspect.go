@@ -2,14 +2,10 @@ package rlock
 
 import (
 	"context"
-	"encoding/hex"
-	"strings"
 	"time"
 
 	"github.com/relock-go/relock/internal/engine"
 	"github.com/relock-go/relock/internal/errs"
-	"github.com/relock-go/relock/internal/keys"
-	"github.com/relock-go/relock/internal/owner"
 	"github.com/relock-go/relock/internal/primitive"
 )
 
@@ -36,13 +32,14 @@ const (
 	KindLatch   Kind = "latch"
 )
 
-// Info is what Redis had at a name at one moment.
+// Info is what Redis had at a name.
 type Info struct {
 	Name string
 	Kind Kind
 	// TTL is how long the name would stay taken without another renewal.
 	TTL time.Duration
-	// Holders lists at most 1,000. Truncated says that there are more.
+	// Holders lists at most 1,000. Truncated says that there are more. They are read about 100 at
+	// a time, so a long list can have some that have left meanwhile, and lack some that have come.
 	Holders   []Holder
 	Truncated bool
 	// Waiters counts the places in a fair, read-write or semaphore queue.
@@ -91,46 +88,4 @@ func (c *Client) Break(ctx context.Context, name string, h Holder) (bool, error)
 	}
 	return h.primitive.At(c.engine(), name, engine.Options{}).
 		Changed(ctx, engine.Request{Action: "break", Step: "evict", Subject: h.Owner, Detail: h.stored})
-}
-
-// inspect reads the reply that inspect.lua describes.
-func inspect(ctx context.Context, lock *engine.Lock) (Info, error) {
-	key := lock.Key()
-	reply, err := lock.Read(ctx, engine.Request{
-		Action: "inspect", Step: "inspect",
-		Args: []string{keys.LockChannel(key), keys.ReadWriteChannel(key), keys.SemaphoreChannel(key)},
-	})
-	if err != nil {
-		return Info{}, err
-	}
-	n, texts := reply.Ints, reply.Texts
-	info := Info{
-		Name: lock.Name(), Kind: Kind(texts[0]), TTL: millis(n[0]), Truncated: n[1] != 0,
-		Waiters: int(n[2]), Listeners: int(n[3]), Limit: int(n[4]), Available: int(n[5]),
-	}
-	for n, texts = n[6:], texts[1:]; len(n) > 0; n, texts = n[5:], texts[4:] {
-		h := Holder{
-			Depth: int(n[0]), Age: millis(n[1]), TTL: millis(n[2]), Token: n[3], Java: n[4] != 0,
-			stored: texts[1], Owner: texts[2], Label: texts[3],
-		}
-		h.identify(texts[0])
-		info.Holders = append(info.Holders, h)
-	}
-	return info, nil
-}
-
-var holderPrimitives = map[string]*primitive.Primitive{
-	"lock": primitive.Plain, "fair": primitive.Fair, "read": primitive.Read, "write": primitive.Write,
-	"semaphore": primitive.Permits, "stored": primitive.StoredPermits,
-}
-
-func (h *Holder) identify(stored string) {
-	h.primitive = holderPrimitives[stored]
-	h.Kind = Kind(h.primitive.Name())
-	h.Host, h.PID, h.Goroutine = owner.Parse(h.Owner)
-	if h.Java {
-		h.ID = hex.EncodeToString([]byte(h.stored))
-	} else {
-		h.ID, _, _ = strings.Cut(strings.TrimPrefix(h.stored, "~"), " ")
-	}
 }

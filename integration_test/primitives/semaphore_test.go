@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/relock-go/relock/integration_test/testbed"
 	"github.com/relock-go/relock/integration_test/testbed/expect"
 	"github.com/relock-go/relock/rlock"
 	"github.com/relock-go/relock/semaphore"
@@ -174,6 +175,39 @@ func TestOneLargeReleaseAdmitsAllWhoFit(t *testing.T) {
 		w.requireWaiting(waiters[12])
 		w.release(holds...)
 		w.requireTurns(waiters[12])
+	})
+}
+
+// overtake releases two holds so that the second reaches Redis first.
+func (w *world) overtake(network *testbed.Proxy, holds []*rlock.Hold) {
+	slow := network.HoldRequest("release ")
+	released := make(chan error, 1)
+	go func() { released <- holds[0].Release() }()
+	expect.Receive(w.t, slow.Caught(), "the first release")
+	w.release(holds[1])
+	slow.Deliver()
+	require.NoError(w.t, expect.Receive(w.t, released, "the first release's reply"))
+}
+
+func TestOvertakingHandOffDoesNotPassALargeRequest(t *testing.T) {
+	eachSemaphore(t, 2, func(w *world, on semaphoreOn) {
+		c, network := w.proxiedClient()
+		sem := on(c)
+		holds := w.takeSingles(sem, 2)
+		large, small := w.enqueue(permits(sem, 2)), w.enqueue(permits(sem, 1))
+		w.overtake(network, holds)
+		w.requireTurns(large, small)
+	})
+}
+
+func TestOvertakingHandOffDoesNotPassAnotherProcess(t *testing.T) {
+	eachSemaphore(t, 2, func(w *world, on semaphoreOn) {
+		c, network := w.proxiedClient()
+		sem := on(c)
+		holds := w.takeSingles(sem, 2)
+		first, foreign, last := w.enqueue(permits(sem, 1)), w.enqueue(permits(on(w.c), 2)), w.enqueue(permits(sem, 1))
+		w.overtake(network, holds)
+		w.requireTurns(first, foreign, last)
 	})
 }
 

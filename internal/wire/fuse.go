@@ -26,6 +26,7 @@ type fuseKey struct {
 	slot   int
 	asking bool
 	only   string
+	part   int
 }
 
 // unretried stops go-redis from sending a pipeline again: we must know when a step may have run twice.
@@ -44,6 +45,9 @@ func fuse(batch []*Call, bySlot bool) []*fused {
 		}
 		if c.alone || c.asking {
 			key.only = fmt.Sprintf("%q", c.Keys)
+		}
+		if c.Step == Renew {
+			key.part = i * c.cost() / renewalScript
 		}
 		if script == nil || script.fuseKey != key {
 			if script = byKey[key]; script == nil {

@@ -22,6 +22,8 @@ const (
 const (
 	callBatch    = 128
 	renewalBatch = 256
+	// renewalScript splits such a batch, so that Redis can serve others in between.
+	renewalScript = 64
 )
 
 // Node is one master.
