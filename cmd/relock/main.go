@@ -41,11 +41,10 @@ func newRootCommand() *cobra.Command {
 		Long: `Run commands under Redis locks, and see who holds them.
 
 The address is --redis, else $RELOCK_REDIS, else $REDIS_URL, else localhost:6379.
-Sentinel and Cluster are recognised from any one of their hosts.
 
-  host:port
+  host:port                               one server, or any node of a cluster
   redis://user:password@host:port/db      rediss:// for TLS
-  redis+sentinel://:password@host1,host2/master/db
+  redis://host1:26379?master_name=NAME&addr=host2:26379&password=PASSWORD
   unix:///path/to/redis.sock
 
 ` + exitCodeHelp,

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 )
 
 // printable returns text as it is, or quoted if a terminal could act on it or hide some of it.
@@ -77,11 +78,4 @@ func printJSON(value any) error {
 	return err
 }
 
-func isTerminal(file *os.File) bool {
-	info, err := file.Stat()
-	if err != nil || info.Mode()&os.ModeCharDevice == 0 {
-		return false
-	}
-	null, err := os.Stat(os.DevNull)
-	return err != nil || !os.SameFile(info, null)
-}
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -16,7 +16,7 @@ import (
 
 const (
 	scanPage = 1000
-	// Calls in flight together share a round trip, so this is also the size of a batch.
+	// Calls in flight together share a round trip, so there are many.
 	inspectors = 128
 )
 

@@ -50,7 +50,7 @@ func TestAddressesReachAServerWithPasswords(t *testing.T) {
 	addr := f.server.Addr()
 	f.reaches("redis://:hunter2@" + addr + "/0")
 	f.reaches("redis://app:p%40ss%2Fw%23rd@" + addr)
-	f.reaches("app:p@ss/w#rd@" + addr)
+	f.reaches(":hunter2@" + addr)
 	f.reaches("unix://:hunter2@" + socket + "?db=0")
 	f.with("REDISCLI_AUTH=hunter2").reaches(addr)
 	f.relock("ls").fails(t, exitUnavailable, "NOAUTH", "REDIS_URL")
@@ -140,13 +140,12 @@ func TestSentinel(t *testing.T) {
 	parallel(t)
 	group := testbed.StartSentinel(t)
 	hosts := group.Sentinels.Addrs()
-	f := fixtureOn(t, "redis+sentinel://"+strings.Join(hosts, ",")+"/"+testbed.MasterName, group.Redis(t))
+	f := fixtureOn(t, "redis://"+hosts[0]+"?master_name="+testbed.MasterName+"&addr="+hosts[1], group.Redis(t))
 	f.javaLock("marker", javaOwner, 1)
 
-	f.reaches(hosts[0])
-	f.reaches(reservePort(t).Addr() + "," + hosts[1])
-	f.reaches("redis://" + hosts[0] + "?master_name=" + testbed.MasterName + "&addr=" + hosts[1])
-	f.relock("ls", "--redis", "redis+sentinel://"+hosts[0]+"/other").fails(t, exitUnavailable, "other")
+	f.reaches(reservePort(t).Addr() + "?master_name=" + testbed.MasterName + "&addr=" + hosts[1])
+	f.relock("ls", "--redis", hosts[0]).fails(t, exitUnavailable, "add ?master_name=")
+	f.relock("ls", "--redis", hosts[0]+"?master_name=other").fails(t, exitUnavailable, "other")
 	require.Contains(t, f.requireHealthy()["replicas"].Detail, "1 online")
 	f.exercise()
 }
@@ -154,7 +153,7 @@ func TestSentinel(t *testing.T) {
 func TestRunKeepsItsLockThroughAFailover(t *testing.T) {
 	parallel(t)
 	group := testbed.StartSentinel(t)
-	f := fixtureOn(t, group.Sentinels[0].Addr(), group.Redis(t))
+	f := fixtureOn(t, group.Sentinels[0].Addr()+"?master_name="+testbed.MasterName, group.Redis(t))
 	holder := f.holder("--watchdog 5m job")
 
 	master, err := group.Master()
@@ -182,7 +181,7 @@ func TestCluster(t *testing.T) {
 	require.Equal(t, want, f.list())
 
 	f.javaLock("marker", javaOwner, 1)
-	f.reaches("redis://" + strings.Join(cluster.Addrs(), ","))
+	f.reaches("redis://" + cluster.Addrs()[0] + "?addr=" + cluster.Addrs()[1])
 	f.relock("ls", "--redis", cluster.Addrs()[1]+"/1").fails(t, exitUnavailable, "only database 0")
 	checks := f.requireHealthy()
 	for _, node := range cluster.Addrs() {

@@ -33,8 +33,8 @@ func TestBadCommandLinesGiveOneClearLine(t *testing.T) {
 		"run --grace 1m job -- true":            "half of --watchdog",
 		"run --busy-exit 256 job -- true":       "0 to 255",
 		"ls --redis=":                           "--redis: it is empty",
-		"ls --redis http://127.0.0.1":           "scheme http",
-		"ls --redis 127.0.0.1:port":             "the port",
+		"ls --redis http://127.0.0.1":           "invalid URL scheme",
+		"ls --redis 127.0.0.1:port":             "invalid port",
 	} {
 		r := f.relock(strings.Fields(line)...)
 		r.fails(t, exitUsage, text)

@@ -14,7 +14,11 @@ import (
 type certificates struct{ authority, cert, key string }
 
 func takeCertificates(query url.Values) certificates {
-	return certificates{take(query, "cacert"), take(query, "cert"), take(query, "key")}
+	take := func(name string) string {
+		defer query.Del(name)
+		return query.Get(name)
+	}
+	return certificates{take("cacert"), take("cert"), take("key")}
 }
 
 func (c certificates) load(config *tls.Config) error {
