@@ -37,13 +37,13 @@ func (w *world) commandsOf(work func()) (total int, each map[string]int) {
 
 // crowd makes that many calls, each as its own owner, and returns once each has its hold or
 // waits. Those still waiting at the end of the test fail when their Client closes.
-func (w *world) crowd(size int, clients []*rlock.Client, enter entrance, opts ...rlock.Option) <-chan expect.Result[*rlock.Hold] {
+func (w *world) crowd(size int, clients []*rlock.Client, enter entrance) <-chan expect.Result[*rlock.Hold] {
 	const wave = 500 // small enough that no event is dropped
 	waitsBefore := w.waits.Load()
 	outcomes := make(chan expect.Result[*rlock.Hold], size)
 	for i := range size {
 		call, owner := enter(clients[i%len(clients)]), rlock.NewOwner(context.Background())
-		go func() { outcomes <- expect.That(call(owner, opts...)) }()
+		go func() { outcomes <- expect.That(call(owner)) }()
 		if started := i + 1; started%wave == 0 || started == size {
 			expect.Eventually(w.t, started, func() int { return len(outcomes) + int(w.waits.Load()-waitsBefore) }, "calls answered")
 		}
@@ -60,8 +60,8 @@ func (w *world) quietClients(count int) []*rlock.Client {
 	return w.clients(count, rlock.WithWatchdog(expect.Forever))
 }
 
-func (w *world) holders(size int, c *rlock.Client, enter entrance, opts ...rlock.Option) []*rlock.Hold {
-	outcomes, holds := w.crowd(size, []*rlock.Client{c}, enter, opts...), make([]*rlock.Hold, size)
+func (w *world) holders(size int, c *rlock.Client, enter entrance) []*rlock.Hold {
+	outcomes, holds := w.crowd(size, []*rlock.Client{c}, enter), make([]*rlock.Hold, size)
 	for i := range holds {
 		holds[i] = w.nextHold(outcomes)
 	}

@@ -337,6 +337,33 @@ func TestRedlockValidityIsTheLeaseLessTheTimeTaken(t *testing.T) {
 	require.ErrorIs(t, hold.Err(), rlock.ErrLost)
 }
 
+// The first majority to answer has only one of the holder's three nodes, so it would mislead.
+// A node that is slower than a vote's timeout may; hence the rounds.
+func TestRedlockHearsTheSlowNodesOfANarrowHold(t *testing.T) {
+	f := newFive(t)
+	addrs := f.servers.Addrs()
+	var slow []*testbed.Proxy
+	for i := range 2 {
+		slow = append(slow, testbed.NewProxy(t, addrs[i]))
+		addrs[i] = slow[i].Addr()
+	}
+	here, there, ctx := f.process(), f.processAt(addrs), rlock.NewOwner(f.ctx)
+	for _, proxy := range slow {
+		proxy.Delay(300 * time.Millisecond)
+	}
+
+	await(t, patience, "a round in which the slow nodes count", func() bool {
+		leave := f.occupy(3, 4)
+		outer := must(here.Lock(ctx, rlock.Fenced()))(t)
+		leave()
+		locked := must(there.IsLocked(ctx))(t)
+		inner := must(there.Lock(ctx, rlock.Fenced()))(t)
+		require.NoError(t, errors.Join(inner.Release(), outer.Release()))
+		awaitNoKeys(t, job, f.servers...)
+		return locked && inner.Token() == outer.Token()
+	})
+}
+
 func TestRedlockForceUnlockClearsEveryNode(t *testing.T) {
 	f := newFive(t)
 	lock, operator := f.process(), f.process()
