@@ -33,7 +33,7 @@ steps.evict = once(function(k, owner, channel, _, id)
     return 0
   end
   if not state.owner then
-    return id == string.format('%d', state.shut_until or 0) and delete_lock(k, channel) or 0
+    return id == whole(state.shut_until or 0) and delete_lock(k, channel) or 0
   end
   return (not given(id) or call('HEXISTS', KEYS[k + 1], id) == 1) and delete_lock(k, channel) or 0
 end)

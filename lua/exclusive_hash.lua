@@ -18,8 +18,8 @@ local function parse_record(text)
 end
 
 -- Reads a lock. Returns nil if it is free, and rejects a hash that is not a lock.
--- A deep lock comes without its records unless `whole` is set.
-local function load_lock(lock, whole)
+-- A deep lock comes without its records unless `in_full` is set.
+local function load_lock(lock, in_full)
   local size = call('HLEN', lock)
   if size == 0 then
     return nil
@@ -31,7 +31,7 @@ local function load_lock(lock, whole)
     if not depth then
       reject(OTHER_USE)
     end
-    if not whole then
+    if not in_full then
       return {owner = owner, depth = depth, token = token}
     end
   end

@@ -37,7 +37,7 @@ function wake(k, channel)
     -- Java prunes an overdue head, and only a client's first waiter keeps its deadline fresh.
     local head = call('LINDEX', list, '0')
     if head and is_ticket(head) then
-      call('ZADD', deadlines, 'GT', from_now(WAITER_TIMEOUT_MS), head)
+      call('ZADD', deadlines, 'GT', whole(now + WAITER_TIMEOUT_MS), head)
     end
     tidy_queue(places, clients)
   end
@@ -72,7 +72,7 @@ local function join(k, ticket, lock_ttl)
     unlist(list, deadlines, ticket)
     call('ZADD', deadlines, deadline_behind(list, deadlines, lock_ttl), ticket)
     call('RPUSH', list, ticket)
-  elseif call('ZADD', deadlines, 'GT', from_now(WAITER_TIMEOUT_MS), ticket) == 1 then
+  elseif call('ZADD', deadlines, 'GT', whole(now + WAITER_TIMEOUT_MS), ticket) == 1 then
     call('LPUSH', list, ticket) -- Java pruned it, and Java prunes only the head
   end
   return place

@@ -11,7 +11,7 @@ end
 
 -- The clock is a floor, so tokens keep rising after the counter is lost.
 local function mint_token(counter)
-  local token = string.format('%.0f', math.max(read_token(counter) + 1, now_us))
+  local token = whole(math.max(read_token(counter) + 1, now_us))
   call('SET', counter, token)
   return token
 end

@@ -28,7 +28,7 @@ local function describe_exclusive(k, info, channel)
     end
   end
   if not state.owner then
-    holder.id = string.format('%d', state.shut_until or 0)
+    holder.id = whole(state.shut_until or 0)
   end
   holder.java = state.owner and not next(state.records)
   info.holders[1] = holder

@@ -41,7 +41,7 @@ local function announce(sem)
   if not sem.stored then
     local latest = last_score(sem.permits)
     if latest then
-      call('PEXPIREAT', sem.permits, latest)
+      call('PEXPIREAT', sem.permits, whole(latest))
     end
   end
   -- A waiter that brings its own limit may find room where the last caller's had none.
@@ -135,7 +135,7 @@ function steps.acquire(k, _, id, lease, flags, _, _, _, ticket, channel)
     if sem.stored then
       sem.free = call('DECRBY', sem.name, count)
     end
-    over_permits('ZADD', sem.permits, id, from_now(lease))
+    over_permits('ZADD', sem.permits, id, whole(now + lease))
     sem.used, sem.granted = sem.used + count, true
   end
 
@@ -158,13 +158,14 @@ end
 -- Repeat: GONE
 function steps.release(k, _, id, channel, flags, own_listeners)
   local sem = view(k, flags, channel)
-  local live = deadline_of(sem, id)
+  local live = reap_budget > 0 or deadline_of(sem, id) -- with budget left, the expired have gone
+  local removed = over_permits('ZREM', sem.permits, id)
   sem.limit = select(3, size_of(id))
-  give_back(sem, over_permits('ZREM', sem.permits, id))
+  give_back(sem, removed)
   if own_listeners and room_in(sem) > 0 then
     offer(sem.name, channel, room_in(sem), own_listeners + other_clients(sem.clients))
   end
-  return live and OK or GONE
+  return live and removed > 0 and OK or GONE
 end
 
 -- Gives up a place.

@@ -33,9 +33,9 @@ local reap_budget = 256
 
 local OTHER_USE = 'the name holds other data, or another kind of lock'
 
--- As text, which Redis takes at a fraction of a number's cost.
-local function from_now(ms)
-  return string.format('%d', now + ms)
+-- An integer as text, which Redis takes at a fraction of a number's cost.
+local function whole(number)
+  return string.format('%d', number)
 end
 
 local function reject(reason)

@@ -13,6 +13,14 @@ local function client_of(ticket)
   return string.match(ticket, '^[^.]*')
 end
 
+-- The place that this script last gave in each queue, until a ticket leaves it.
+local newest = {}
+
+local function remove_ticket(places, ticket)
+  newest[places] = nil
+  return call('ZREM', places, ticket) == 1
+end
+
 local function spend_reap()
   reap_budget = reap_budget - 1
   return reap_budget >= 0
@@ -32,7 +40,7 @@ local function first_in_queue(places, clients, asking)
     if patience > 0 or not spend_reap() then
       return ticket, math.max(patience, 0)
     end
-    call('ZREM', places, ticket)
+    remove_ticket(places, ticket)
   end
 end
 
@@ -51,7 +59,7 @@ local function show_life(places, clients, ticket)
   if not alive[places] then
     keep_queue(places)
     call('ZREMRANGEBYSCORE', clients, '-inf', now_text)
-    call('ZADD', clients, from_now(WAITER_TIMEOUT_MS), client_of(ticket))
+    call('ZADD', clients, whole(now + WAITER_TIMEOUT_MS), client_of(ticket))
     keep_queue(clients)
     alive[places] = true
   end
@@ -62,9 +70,10 @@ local function join_queue(places, clients, ticket)
   local place = tonumber(call('ZSCORE', places, ticket))
   local joined = not place
   if joined then
-    local last = last_score(places)
+    local last = newest[places] or last_score(places)
     place = math.max((last or 0) + 1, now_us)
-    call('ZADD', places, string.format('%d', place), ticket)
+    call('ZADD', places, whole(place), ticket)
+    newest[places] = place
     alive[places] = last and alive[places] -- a new key has no TTL yet
   end
   show_life(places, clients, ticket)
@@ -73,7 +82,7 @@ end
 
 -- Returns true if the ticket had a place.
 local function leave_queue(places, clients, ticket)
-  if given(ticket) and call('ZREM', places, ticket) == 1 then
+  if given(ticket) and remove_ticket(places, ticket) then
     show_life(places, clients, ticket)
     return true
   end

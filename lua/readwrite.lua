@@ -2,11 +2,10 @@
 -- new readers, and a reader that has waited through one write hold goes before the next.
 -- The turn key has the last reader's place that has so waited. Writers go in arrival order.
 
-local function admit_waiting_readers(rw)
-  local last = last_score(rw.readers)
-  if last then
-    call('SET', rw.turn, string.format('%.0f', last))
-    keep_queue(rw.turn)
+local function admit_waiting_readers(rw, last_place)
+  last_place = last_place or last_score(rw.readers)
+  if last_place then
+    call('SET', rw.turn, whole(last_place), 'PX', QUEUE_TTL_MS)
   end
 end
 
@@ -113,12 +112,17 @@ function steps.acquire(k, owner, id, lease, flags, label, outer, _, ticket, chan
     rw.queued = leave_queue(queue, rw.clients, ticket) or rw.queued
     return reply
   end
-  local place = given(ticket) and join_queue(queue, rw.clients, ticket)
-  if place and reading and rw.mode == 'write' then
-    admit_waiting_readers(rw)
+  local place, joined
+  if given(ticket) then
+    place, joined = join_queue(queue, rw.clients, ticket)
+    if reading and rw.mode == 'write' then
+      admit_waiting_readers(rw, joined and place)
+    end
   end
   local rivals = yielded[rw.lock]
-  return refusal(rivals and 0 or patience or until_next_expiry(rw), some_holder(rw), place, ahead, rivals)
+  local obstacle = rw.obstacle or {holder = some_holder(rw)}
+  rw.obstacle, obstacle.lapse = obstacle, obstacle.lapse or not patience and until_next_expiry(rw)
+  return refusal(rivals and 0 or patience or obstacle.lapse, obstacle.holder, place, ahead, rivals)
 end
 
 -- Gives up a place on either side.

@@ -5,8 +5,12 @@
 -- Java can delete and recreate the lock without touching our keys. So a field's epoch is the id
 -- of the hold that created it, and a record counts only while its epoch is the field's.
 
+local function is_writer(field)
+  return string.sub(field, -6) == ':write'
+end
+
 local function owner_of(field)
-  return string.match(field, '^(.*):write$') or field
+  return is_writer(field) and string.sub(field, 1, -7) or field
 end
 
 -- Returns a hold's start, epoch, field and label.

@@ -8,47 +8,52 @@ local SCAN_READERS = 64
 
 -- The side keys last a little longer, since a slot move shifts each key's expiry by its own delay.
 local function set_ttl(rw, ms)
-  call('PEXPIRE', rw.lock, ms)
-  call('PEXPIRE', rw.holds, ms + TTL_SLACK_MS)
-  call('PEXPIRE', rw.deadlines, ms + TTL_SLACK_MS)
+  local longer = whole(ms + TTL_SLACK_MS)
+  call('PEXPIRE', rw.lock, whole(ms))
+  call('PEXPIRE', rw.holds, longer)
+  call('PEXPIRE', rw.deadlines, longer)
 end
 
 local function delete_all(rw)
   call('UNLINK', rw.lock)
   redis.pcall('UNLINK', rw.holds, rw.deadlines)
-  rw.news, rw.mode = rw.news or rw.mode, nil
+  rw.news, rw.mode, rw.covered, rw.obstacle = rw.news or rw.mode, nil, nil, nil
 end
 
--- Returns the field that a hold counts in, if it still does.
+-- Returns the field that a hold counts in, if it still does, and that field's count.
 local function field_of(rw, id)
   local _, epoch, field = parse_shared_record(call('HGET', rw.holds, id) or '')
-  if field and call('HGET', rw.holds, field) == epoch and call('HEXISTS', rw.lock, field) == 1 then
-    return field
-  end
+  local count = field and call('HGET', rw.holds, field) == epoch and call('HGET', rw.lock, field)
+  return count and field, count
 end
 
-local function remove_field(rw, field)
+-- Any further arguments are records to remove with it.
+local function remove_field(rw, field, ...)
   call('HDEL', rw.lock, field)
-  if owner_of(field) == field then
-    call('HDEL', rw.holds, field)
+  if not is_writer(field) then
+    call('HDEL', rw.holds, field, ...)
     -- During a slot move the marker may be out of reach. It expires by itself.
     redis.pcall('DEL', marker_of(rw.lock, field, '1'))
   else
-    call('HDEL', rw.holds, field, '~token')
+    call('HDEL', rw.holds, field, '~token', ...)
     call('HSET', rw.lock, 'mode', 'read')
     rw.mode, rw.news = 'read', 'write'
   end
 end
 
--- Returns true if the hold counted. The caller settles the lock afterwards.
+-- Returns what field_of did. The caller settles the lock afterwards.
 local function drop(rw, id)
-  local field = field_of(rw, id)
+  local field, count = field_of(rw, id)
   call('ZREM', rw.deadlines, id)
-  call('HDEL', rw.holds, id)
-  if field and call('HINCRBY', rw.lock, field, '-1') <= 0 then
-    remove_field(rw, field)
+  if count == '1' then
+    remove_field(rw, field, id)
+  else
+    call('HDEL', rw.holds, id)
+    if field then
+      call('HINCRBY', rw.lock, field, '-1')
+    end
   end
-  return field ~= nil
+  return field, count
 end
 
 local function java_ttl(rw)
@@ -57,8 +62,7 @@ local function java_ttl(rw)
   for i = 1, #fields, 2 do
     local field = fields[i]
     if field ~= 'mode' and (only_java or call('HEXISTS', rw.holds, field) == 0) then
-      local writes = owner_of(field) ~= field
-      ttl = math.max(ttl, writes and call('PTTL', rw.lock) or marker_ttl(rw.lock, field, tonumber(fields[i + 1])))
+      ttl = math.max(ttl, is_writer(field) and call('PTTL', rw.lock) or marker_ttl(rw.lock, field, tonumber(fields[i + 1])))
     end
   end
   return ttl
@@ -66,6 +70,7 @@ end
 
 -- Frees the lock if nobody live is left, or fits its TTL to those who are.
 local function settle(rw)
+  rw.unsettled, rw.covered, rw.obstacle = nil, nil, nil
   local size = call('HLEN', rw.lock)
   if size <= 1 then
     return delete_all(rw)
@@ -96,6 +101,9 @@ end
 
 -- After a write hold Java's readers all need a 1, and a thread about to sleep needs a 0.
 local function announce(rw)
+  if rw.unsettled then
+    settle(rw)
+  end
   if rw.channel and rw.news and rw.mode ~= 'write' then
     if rw.news ~= 'write' or publish(rw.channel, '1') > 0 then
       publish(rw.channel, '0')
@@ -106,9 +114,13 @@ local function announce(rw)
   end
 end
 
--- Returns the lock as this script has left it so far, with expired holds gone.
+-- Returns the lock as this script has left it so far, with expired holds gone. A run of steps
+-- shares its work through:
+--   covered    the TTL that the keys have at least
+--   obstacle   what a refusal says of the holders
+--   unsettled  a reader has left, and the first step that is not a release must settle
 local views = {}
-local function view(k, channel)
+local function view(k, channel, releasing)
   local lock = KEYS[k + 1]
   local rw = views[lock]
   if not rw then
@@ -124,16 +136,21 @@ local function view(k, channel)
     end
     views[lock] = rw
     deferred[lock] = function() announce(rw) end
+  elseif rw.unsettled and not releasing then
+    settle(rw)
   end
   rw.channel = rw.channel or channel
   return rw
 end
 
-local function cover(rw, field, ms)
-  set_ttl(rw, math.max(call('PTTL', rw.lock), ms))
-  if owner_of(field) == field then
+local function cover(rw, field, ms, is_new)
+  if (rw.covered or 0) < ms then
+    set_ttl(rw, math.max(call('PTTL', rw.lock), ms))
+    rw.covered = ms
+  end
+  if not is_writer(field) then
     local marker = marker_of(rw.lock, field, '1')
-    call('SET', marker, '1', 'PX', math.max(call('PTTL', marker), ms))
+    call('SET', marker, '1', 'PX', whole(is_new and ms or math.max(call('PTTL', marker), ms)))
   end
 end
 
@@ -156,10 +173,12 @@ local function add_hold(rw, mode, field, id, lease, label)
     call('UNLINK', rw.holds, rw.deadlines)
     rw.mode = mode
   end
-  local epoch = call('HINCRBY', rw.lock, field, '1') > 1 and call('HGET', rw.holds, field) or id
+  rw.obstacle = nil
+  local is_new = call('HINCRBY', rw.lock, field, '1') == 1
+  local epoch = not is_new and call('HGET', rw.holds, field) or id
   call('HSET', rw.holds, field, epoch, id, now_text .. ' ' .. epoch .. ' ' .. #field .. ' ' .. field .. (label or ''))
-  call('ZADD', rw.deadlines, from_now(lease), id)
-  cover(rw, field, tonumber(lease))
+  call('ZADD', rw.deadlines, whole(now + lease), id)
+  cover(rw, field, tonumber(lease), is_new)
 end
 
 -- ARGV:   owner, id, lease_ms (0 only checks)
@@ -173,9 +192,14 @@ end
 -- Reply:  OK; GONE
 -- Repeat: GONE, since no later hold has this id
 function steps.release(k, owner, id, channel, _, own_listeners)
-  local rw = view(k, channel)
-  if not drop(rw, id) then
+  local rw = view(k, channel, true)
+  local field, count = drop(rw, id)
+  if not field then
     return GONE
+  end
+  if field == owner and count == '1' and call('HLEN', rw.lock) > 1 then
+    rw.unsettled = true
+    return OK
   end
   settle(rw)
   -- A reader that stays has a marker that may still be as long as the lease just released.

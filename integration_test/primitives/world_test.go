@@ -99,6 +99,8 @@ func (w *world) proxiedClient(opts ...rlock.ClientOption) (*rlock.Client, *testb
 func (w *world) mortalClient(opts ...rlock.ClientOption) (c *rlock.Client, kill func()) {
 	c, proxy := w.proxiedClient(opts...)
 	return c, func() {
+		// A receipt goes a moment after its call has returned, and would otherwise stay for minutes.
+		expect.Eventually(w.t, 0, func() int { return len(w.rdb.Keys(w.ctx, "relock:receipt:*").Val()) }, "receipts")
 		proxy.Close()
 		require.NoError(w.t, c.Close())
 	}
