@@ -159,13 +159,14 @@ end
 function steps.release(k, _, id, channel, flags, own_listeners)
   local sem = view(k, flags, channel)
   local live = reap_budget > 0 or deadline_of(sem, id) -- with budget left, the expired have gone
+  local _, count, limit = size_of(id)
   local removed = over_permits('ZREM', sem.permits, id)
-  sem.limit = select(3, size_of(id))
+  sem.limit = limit
   give_back(sem, removed)
   if own_listeners and room_in(sem) > 0 then
     offer(sem.name, channel, room_in(sem), own_listeners + other_clients(sem.clients))
   end
-  return live and removed > 0 and OK or GONE
+  return live and removed == count and OK or GONE
 end
 
 -- Gives up a place.
