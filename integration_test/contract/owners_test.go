@@ -136,7 +136,7 @@ var ownerPromises = []promise{
 		require.Equal(w, "order 42", first.Owner())
 		second := w.granted(expect.Start(ctx, w.me.lock().Lock))
 		third := w.take(ctx, w.process().lock())
-		w.hasDepth(ctx, w.rival, 3)
+		w.reachesDepth(ctx, w.rival, 3)
 		w.release(first, second)
 		w.isShut()
 		w.release(third)
@@ -152,7 +152,7 @@ var ownerPromises = []promise{
 		for _, waiter := range waiters {
 			w.granted(waiter)
 		}
-		w.hasDepth(ctx, w.me, len(waiters))
+		w.reachesDepth(ctx, w.me, len(waiters))
 	}},
 
 	{"UnlockTakesItsOwnClientsHoldsFirst", reentrant, func(w *world) {

@@ -265,6 +265,17 @@ func (w *world) hasDepth(ctx context.Context, p *process, depth int) {
 	}
 }
 
+// reachesDepth is hasDepth for holds on several Clients. A Redlock's can win different
+// majorities, which their first renewals even out.
+func (w *world) reachesDepth(ctx context.Context, p *process, depth int) {
+	w.Helper()
+	if !w.kind.has(oneMaster) {
+		expect.Eventually(w, depth, func() int { return expect.That(p.mutex().HoldCount(ctx)).OK(w) }, "the count")
+		return
+	}
+	w.hasDepth(ctx, p, depth)
+}
+
 func (w *world) within(d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(w.ctx, d)
 	w.Cleanup(cancel)

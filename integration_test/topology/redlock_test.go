@@ -358,9 +358,10 @@ func TestRedlockHearsTheSlowNodesOfANarrowHold(t *testing.T) {
 		leave()
 		locked := must(there.IsLocked(ctx))(t)
 		inner := must(there.Lock(ctx, rlock.Fenced()))(t)
+		depth := must(there.HoldCount(ctx))(t)
 		require.NoError(t, errors.Join(inner.Release(), outer.Release()))
 		awaitNoKeys(t, job, f.servers...)
-		return locked && inner.Token() == outer.Token()
+		return locked && depth == 2 && inner.Token() == outer.Token()
 	})
 }
 

@@ -122,13 +122,13 @@ func (l *Lock) HoldCount(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, l.fail("count holds of", err)
 	}
-	count, err := l.Number(ctx, Request{Action: "count holds of", Step: "depth", Subject: owner})
+	count, err := l.Number(ctx, Request{Action: "count holds of", Step: wire.Depth, Subject: owner})
 	return int(count), err
 }
 
 // LastToken is the value of the fencing counter.
 func (l *Lock) LastToken(ctx context.Context) (int64, error) {
-	r := Request{Action: "read the token of", Step: "token"}
+	r := Request{Action: "read the token of", Step: wire.LastToken}
 	if err := l.usable(ctx); err != nil {
 		return 0, l.fail(r.Action, err)
 	}

@@ -210,7 +210,8 @@ func (q *Quorum) query(c *wire.Call) {
 			return v.failure(), final || v.failed()
 		}
 		slices.SortFunc(replies, func(a, b wire.Reply) int { return cmp.Compare(b.Int(0), a.Int(0)) })
-		v.patient = replies[0].Int(0) > 0 && replies[q.majority-1].Int(0) == 0
+		highest, reached := replies[0].Int(0), replies[q.majority-1].Int(0)
+		v.patient = highest > reached && (reached == 0 || c.Step == wire.Depth || c.Step == wire.LastToken)
 		stray := v.tally(func(s *seat) bool { return !s.answered || s.call.Stray }) > 0
 		return wire.Result{Reply: replies[q.majority-1], Stray: stray}, final
 	})

@@ -7,6 +7,12 @@ const (
 	Release = "release"
 )
 
+// The queries whose number is the same on servers that are in step, as a TTL is not.
+const (
+	Depth     = "depth"
+	LastToken = "token"
+)
+
 // The flags of an acquire, as prelude.lua describes them.
 const (
 	FlagFenced       = "f"
