@@ -29,6 +29,6 @@ jobs:
         with:
           go-version: 1.26.x
           cache-dependency-path: "**/go.sum"
-      - if: matrix.steps == 'servers'
+      - if: matrix.steps == 'servers' || contains(matrix.steps, 'lint')
         uses: mamba-org/setup-micromamba@v2
       - run: .ci/run ${{ matrix.steps }}
