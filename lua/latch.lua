@@ -13,10 +13,27 @@ local function open(k, channel)
   return 1
 end
 
--- Passes an open latch, and takes nothing.
+-- Writes without changing anything.
+local function touch(latch)
+  if call('EXISTS', latch) == 1 then
+    return call('INCRBY', latch, '0')
+  end
+  call('DEL', latch) -- a full server lets only a script that has begun to write add a key
+  call('SET', latch, '0')
+  return call('DEL', latch)
+end
+
+local touched
+
+-- Passes an open latch, and takes nothing. The script must still write once, or the WAIT behind
+-- it would not show that the replicas have the opening, and that this server is still the master.
 -- Reply: OK; a refusal
 function steps.acquire(k)
-  return count_of(k) == 0 and OK or refusal(call('PTTL', KEYS[k + 1]))
+  if count_of(k) > 0 then
+    return refusal(call('PTTL', KEYS[k + 1]))
+  end
+  touched = touched or touch(KEYS[k + 1])
+  return OK
 end
 
 function steps.get(k)

@@ -105,7 +105,7 @@ func (w *waiter) build(outer *Hold, now time.Time) {
 
 	w.call = wire.Call{
 		Script: w.kind.Script, Step: wire.Acquire, Keys: w.keysFor(w.id), Args: w.args[:],
-		ExtraCost: w.extraCost(), Confirm: w.kind.Leased || w.kind.Receipted, Receiver: w,
+		ExtraCost: w.extraCost(), Confirm: true, Receiver: w,
 	}
 	if o.Fenced {
 		w.call.Keys = w.keysWith(keys.Token(w.key()))

@@ -71,6 +71,9 @@ type Op struct {
 func (op Op) String() string {
 	text := fmt.Sprintf("%s #%d: %s %d of %q, called %.4f, returned %.4f %s",
 		op.Actor, op.Serial, op.Action, op.N, op.Names, op.Call.Seconds(), op.Return.Seconds(), op.Outcome)
+	if op.Outcome == OK && (op.Action == TrySet || op.Action == Get) {
+		text += fmt.Sprintf(", result %d", op.Result)
+	}
 	if op.wasValid() {
 		text += fmt.Sprintf(", valid until %.4f", op.Until.Seconds())
 	}
